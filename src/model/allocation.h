@@ -1,0 +1,106 @@
+/* A request that was met: where each instance runs and which cards it holds.
+ *
+ * An allocation in a fleet is not edited: change a clone and put that in its place. */
+#ifndef BERTH_MODEL_ALLOCATION_H
+#define BERTH_MODEL_ALLOCATION_H
+
+#include <bsd/sys/tree.h>
+#include <sys/queue.h>
+
+#include "model/request.h"
+
+/* One holder's part of one device. */
+struct grant {
+    const char *device_id;
+    int32_t entry;        /* index into the request's entries */
+    enum sharing sharing; /* the device's mode when it was granted */
+    int64_t memory_mib;
+    int32_t cores_percent;
+    bool memory_unverified;
+    const char *mig_profile;
+    const char *mig_id; /* set only where the instance's position is unknown */
+    struct optional_int mig_start;
+
+    /* Set while the placement is charged. */
+    struct device *device;
+    const struct mig_place *mig_place; /* NULL if the device no longer has it */
+};
+
+/* One instance on one host. */
+struct placement {
+    const char *host_name;
+    struct grant *grants;
+    size_t grant_count;
+    int32_t instance;    /* its number, which it keeps when others are released */
+    bool is_destination; /* of a move; it does not count towards a quota */
+    const struct request *request;
+    struct allocation *allocation; /* NULL while it is only being tried */
+
+    /* Set while it is charged. */
+    struct host *host;
+    LIST_ENTRY(placement) on_host;
+    RB_ENTRY(placement) by_group;
+};
+
+/* Strings and arrays are in an arena that the holder of the list knows. */
+struct placements {
+    struct placement *items;
+    size_t count;
+};
+
+enum allocation_state {
+    ALLOCATION_RESERVED,
+    ALLOCATION_ACTIVE,
+    ALLOCATION_MOVING,
+    ALLOCATION_WAITING, /* for others to leave the room that a plan gave it */
+    ALLOCATION_STATE_COUNT
+};
+
+extern const char *const allocation_state_names[ALLOCATION_STATE_COUNT];
+
+struct allocation {
+    const char *id;
+    int64_t generation;
+    enum allocation_state state;
+    struct request *request; /* one reference */
+    struct placements placements;
+    struct placements destination; /* while moving: for each instance that moves */
+    const char *evicted_by;        /* the allocation for which a plan wants it released */
+    int64_t created_ms;            /* wall time */
+    int64_t held_since_ms;         /* wall time up to which its use has been booked */
+
+    /* While reserved. Not stored: a restart renews the time in full. */
+    int64_t deadline_ms; /* monotonic */
+    int64_t expires_ms;  /* the same as wall time, for users */
+
+    RB_ENTRY(allocation) by_id;
+    RB_ENTRY(allocation) by_deadline; /* the ledger's */
+    struct arena arena;
+};
+
+/* Retains the request. Both return NULL when memory runs out. */
+struct allocation *allocation_new(const char *id, struct request *request);
+struct allocation *allocation_clone(const struct allocation *allocation);
+/* The allocation must not be in a fleet. */
+void allocation_free(struct allocation *allocation);
+
+/* Whether a card that it holds is missing or unhealthy. It must be in a fleet. */
+bool allocation_is_degraded(const struct allocation *allocation);
+
+/* Deep copies that are not charged. A lack of memory is left in the arena. */
+struct placement placement_copy(struct arena *arena, const struct placement *placement);
+struct placements placements_copy(struct arena *arena, const struct placements *placements);
+
+/* The place of a `mig` device that the grant names, or NULL. */
+const struct mig_place *grant_find_place(const struct grant *grant, const struct device *device);
+
+/* Whether the grant suits the device's mode and geometry, and if so what it takes. */
+bool grant_share(const struct grant *grant, const struct device *device, struct share *share);
+
+/* Whether the host's devices have room for a placement that is not charged. Cordons, health, CPU
+ * and memory are not considered. If not, the status is STATUS_IN_USE, or STATUS_NOT_FOUND for a
+ * device that the host lacks, and names the device. */
+bool placement_has_room(const struct placement *placement, const struct host *host,
+                        struct status *status);
+
+#endif

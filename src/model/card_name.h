@@ -1,0 +1,19 @@
+/* What can be told from a card's model name. */
+#ifndef BERTH_MODEL_CARD_NAME_H
+#define BERTH_MODEL_CARD_NAME_H
+
+#include <stdbool.h>
+
+#include "model/values.h"
+
+/* Whether `name` spells a run of whole words of `model`, ignoring case and the separators space,
+ * "-" and "_": "a100" matches "NVIDIA A100-SXM4-80GB" and "A10" does not. NULL matches nothing. */
+bool card_name_matches(const char *model, const char *name);
+bool card_name_matches_any(const char *model, const struct names *names);
+
+/* The system that a model belongs to, such as "h100_sxm", or "". */
+const char *card_name_system(const char *model);
+/* Fails, listing the systems, unless `system` is one or NULL. */
+bool card_name_check_system(const char *system, const char *field, struct status *status);
+
+#endif

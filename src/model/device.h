@@ -1,0 +1,165 @@
+/* One card of a host, and the rule of each sharing mode. */
+#ifndef BERTH_MODEL_DEVICE_H
+#define BERTH_MODEL_DEVICE_H
+
+#include <bsd/sys/tree.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/mig.h"
+#include "model/telemetry.h"
+#include "model/values.h"
+
+enum sharing {
+    SHARING_EXCLUSIVE,
+    SHARING_UNLIMITED,
+    SHARING_HAMI,
+    SHARING_MIG,
+    SHARING_COUNT
+};
+
+extern const char *const sharing_names[SHARING_COUNT];
+
+enum {
+    CARD_CORES = 100
+};
+
+/* Why a device takes no new work, whatever room it has. */
+enum bar {
+    BAR_NONE,
+    BAR_MISSING,
+    BAR_UNHEALTHY,
+    BAR_CORDONED,
+    BAR_DOUBLE,   /* another host name has the same UUID */
+    BAR_STRANGER, /* its host sees a holder that the books do not explain */
+    BAR_ILLEGAL,  /* what it holds no longer suits its mode or geometry */
+    BAR_IOMMU,    /* another guest holds a part of its IOMMU group */
+    BAR_FAMILY,   /* its parent or one of its children is held */
+    BAR_COUNT
+};
+
+/* One word for the API, such as "unhealthy", and the end of a sentence: "g0 is unhealthy". */
+const char *bar_name(enum bar bar);
+const char *bar_phrase(enum bar bar);
+
+/* What one holder takes of a device. */
+struct share {
+    int64_t memory_mib;
+    int32_t cores_percent;
+    uint32_t mig_mask;
+};
+
+/* What all holders take. */
+struct card_use {
+    int64_t memory_mib;
+    int32_t cores_percent;
+    uint32_t mig_mask;
+    int32_t holders;
+    int32_t sole_holders; /* those with all cores, who admit no other */
+};
+
+struct device {
+    /* Derived by the fleet, and first since every decision reads them. */
+    struct card_use use;
+    enum bar bar;
+    uint16_t peer; /* the first device that differs only in its name, links and NUMA node */
+    uint16_t twin; /* the first that differs only in its name */
+    uint16_t run;  /* twins in its state from here on in `host->order`, itself included */
+    bool is_gpu;
+
+    /* Inventory. Strings are in the host's arena, and NULL where absent. */
+    bool healthy;
+    enum sharing sharing;
+    int64_t memory_mib; /* 0: unknown */
+    int64_t memory_reserved_mib;
+    int64_t slots; /* 0: no cap */
+    const char *id;
+    const char *type;
+    const char *vendor;
+    const char *model;
+    const char *path;
+    const char *pci_address;
+    const char *pci_id; /* "10de:20b0" */
+    const char *driver;
+    const char *parent;
+    const char *mdev_type; /* set for a mediated device, whose id is its UUID */
+    const char *health_reason;
+    struct optional_int numa_node;
+    struct optional_int iommu_group;
+    struct names companions;     /* PCI addresses that must be passed through with it */
+    struct names guests;         /* the domains to which its host has attached it */
+    struct mig *mig;             /* not NULL on a prepared `mig` device */
+    struct telemetry *telemetry; /* owned; NULL if none was reported */
+
+    /* The ledger's, which outlast a registration. */
+    const char *cordon_reason;
+    int64_t failed_at_ms; /* wall time of the first of `failures` */
+    int32_t failures;     /* how often it has turned sick since then */
+    bool cordoned;
+    bool missing;
+
+    /* Derived. */
+    bool doubled;          /* see BAR_DOUBLE */
+    bool has_kin;          /* it has a parent, a child, or shares an IOMMU group */
+    uint16_t parent_index; /* its own index if it has no listed parent */
+    uint16_t group_index;  /* the first device of its IOMMU group; its own unless exclusive */
+    int32_t illegal_holders;
+    struct host *host;
+    RB_ENTRY(device) by_uuid;
+};
+
+/* The memory that shares can have. */
+static inline int64_t device_share_mib(const struct device *device)
+{
+    return device->memory_mib - device->memory_reserved_mib;
+}
+
+/* Whether the device, used as in `use`, has room for one more holder. Bars are not considered. */
+static inline bool device_has_room(const struct device *device, const struct card_use *use,
+                                   const struct share *share)
+{
+    if (device->sharing == SHARING_EXCLUSIVE)
+        return use->holders == 0;
+    if (device->sharing == SHARING_MIG)
+        return !(use->mig_mask & share->mig_mask);
+    if (device->slots && use->holders >= device->slots)
+        return false;
+    if (device->sharing == SHARING_UNLIMITED)
+        return true;
+    return use->memory_mib + share->memory_mib <= device_share_mib(device) &&
+           use->cores_percent + share->cores_percent <= CARD_CORES && !use->sole_holders &&
+           (share->cores_percent < CARD_CORES || use->holders == 0);
+}
+
+static inline void card_use_add(struct card_use *use, const struct share *share)
+{
+    use->memory_mib += share->memory_mib;
+    use->cores_percent += share->cores_percent;
+    use->mig_mask |= share->mig_mask;
+    use->holders++;
+    use->sole_holders += share->cores_percent == CARD_CORES;
+}
+
+static inline void card_use_remove(struct card_use *use, const struct share *share)
+{
+    use->memory_mib -= share->memory_mib;
+    use->cores_percent -= share->cores_percent;
+    use->mig_mask &= ~share->mig_mask;
+    use->holders--;
+    use->sole_holders -= share->cores_percent == CARD_CORES;
+}
+
+/* How full the device is with `use`, from 0 to `scale`. */
+int64_t device_fill(const struct device *device, const struct card_use *use, int64_t scale);
+
+/* Rewrites a PCI address as sysfs spells it: "00000000:0B:00.0" and "0b:00.0" become
+ * "0000:0b:00.0". False if it is none. */
+enum {
+    PCI_ADDRESS_SIZE = 20
+};
+bool pci_address_normalize(const char *text, char address[PCI_ADDRESS_SIZE]);
+
+/* Checks the inventory's fields; a detail begins with the field's name. */
+bool device_check(struct device *device, struct arena *arena, struct status *status);
+
+#endif

@@ -1,0 +1,301 @@
+/* Changing a fleet. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/fleet_trees.h"
+#include "model/host_derive.h"
+
+struct fleet *fleet_new(void)
+{
+    return calloc(1, sizeof(struct fleet));
+}
+
+static void free_allocations(struct allocation *allocation)
+{
+    if (!allocation)
+        return;
+    free_allocations(RB_LEFT(allocation, by_id));
+    free_allocations(RB_RIGHT(allocation, by_id));
+    allocation_free(allocation);
+}
+
+static void free_hosts(struct host *host)
+{
+    if (!host)
+        return;
+    free_hosts(RB_LEFT(host, by_name));
+    free_hosts(RB_RIGHT(host, by_name));
+    host_free(host);
+}
+
+void fleet_free(struct fleet *fleet)
+{
+    if (!fleet)
+        return;
+    free_allocations(RB_ROOT(&fleet->allocations));
+    free_hosts(RB_ROOT(&fleet->hosts));
+    for (struct quota *quota; (quota = fleet_first_quota(fleet));) {
+        fleet_remove_quota(fleet, quota);
+        quota_free(quota);
+    }
+    free(fleet);
+}
+
+static void refresh(struct fleet *fleet, struct host *host)
+{
+    host_derive_state(host);
+    if (fleet->watcher.changed)
+        fleet->watcher.changed(fleet->watcher.context, host);
+}
+
+static bool has_uuid(const struct device *device)
+{
+    return strncmp(device->id, "GPU-", 4) == 0;
+}
+
+static bool has_better_claim(const struct device *a, const struct device *b)
+{
+    if ((a->use.holders > 0) != (b->use.holders > 0))
+        return a->use.holders > 0;
+    return a->host->registration > b->host->registration;
+}
+
+/* A renamed or re-imaged host lists cards that its old name lists too. Of the devices with one
+ * UUID, only one takes work: the one that is held, or else the one registered last. The caller
+ * refreshes `busy` itself. */
+static void settle_uuid(struct fleet *fleet, struct device *first, const struct host *busy)
+{
+    const struct device *winner = first;
+    int held = 0;
+    for (struct device *card = first; card; card = fleet_next_card(card)) {
+        held += card->use.holders > 0;
+        if (has_better_claim(card, winner))
+            winner = card;
+    }
+    for (struct device *card = first; card; card = fleet_next_card(card)) {
+        bool doubled = card != winner || held > 1;
+        bool changed = doubled != card->doubled;
+        card->doubled = doubled;
+        if (changed && card->host != busy)
+            refresh(fleet, card->host);
+    }
+}
+
+/* Starts from the device, not the root, since nearly every UUID is alone. */
+static void settle_device(struct fleet *fleet, struct device *device)
+{
+    if (!has_uuid(device))
+        return;
+    const struct device *before = RB_PREV(uuid_tree, NULL, device);
+    bool is_first = !before || strcmp(before->id, device->id) != 0;
+    settle_uuid(fleet, is_first ? device : fleet_first_card(fleet, device->id), device->host);
+}
+
+/* Adds (+1) or takes away (-1) one grant. */
+static void count_grant(struct fleet *fleet, const struct grant *grant, int sign)
+{
+    struct device *device = grant->device;
+    struct share share;
+    if (!grant_share(grant, device, &share))
+        device->illegal_holders += sign;
+    if (sign > 0)
+        card_use_add(&device->use, &share);
+    else
+        card_use_remove(&device->use, &share);
+    if (device->use.holders == (sign > 0))
+        settle_device(fleet, device);
+}
+
+static void count_placement(struct fleet *fleet, const struct placement *placement, int sign)
+{
+    placement->host->cpu_milli_allocated += sign * placement->request->cpu_milli;
+    placement->host->memory_mib_allocated += sign * placement->request->memory_mib;
+    for (size_t i = 0; i < placement->grant_count; i++)
+        count_grant(fleet, &placement->grants[i], sign);
+    struct quota *quota = fleet_find_quota(fleet, placement->request->project);
+    if (quota)
+        quota_count(quota, placement, sign);
+}
+
+static void attach(struct fleet *fleet, struct host *host, struct placement *placement)
+{
+    placement->host = host;
+    LIST_INSERT_HEAD(&host->tenants, placement, on_host);
+    for (size_t i = 0; i < placement->grant_count; i++) {
+        struct grant *grant = &placement->grants[i];
+        grant->device = host_find_device(host, grant->device_id);
+        assert(grant->device);
+        grant->mig_place = grant_find_place(grant, grant->device);
+    }
+    count_placement(fleet, placement, +1);
+}
+
+/* A waiting allocation's MIG places may overlap those that were just freed. */
+static void restore_mig_masks(const struct host *host)
+{
+    const struct placement *tenant;
+    LIST_FOREACH(tenant, &host->tenants, on_host) {
+        for (size_t i = 0; i < tenant->grant_count; i++)
+            if (tenant->grants[i].mig_place)
+                tenant->grants[i].device->use.mig_mask |= tenant->grants[i].mig_place->mask;
+    }
+}
+
+static void detach(struct fleet *fleet, struct placement *placement)
+{
+    count_placement(fleet, placement, -1);
+    LIST_REMOVE(placement, on_host);
+    bool had_mig = false;
+    for (size_t i = 0; i < placement->grant_count; i++) {
+        had_mig |= placement->grants[i].mig_place != NULL;
+        placement->grants[i].device = NULL;
+        placement->grants[i].mig_place = NULL;
+    }
+    if (had_mig)
+        restore_mig_masks(placement->host);
+    placement->host = NULL;
+}
+
+void fleet_charge(struct fleet *fleet, struct placement *placement)
+{
+    struct host *host = fleet_find_host(fleet, placement->host_name);
+    assert(host && !placement->host);
+    attach(fleet, host, placement);
+    if (placement->request->group.name)
+        RB_INSERT(group_tree, &fleet->group_members, placement);
+    refresh(fleet, host);
+}
+
+void fleet_uncharge(struct fleet *fleet, struct placement *placement)
+{
+    struct host *host = placement->host;
+    if (placement->request->group.name)
+        RB_REMOVE(group_tree, &fleet->group_members, placement);
+    detach(fleet, placement);
+    refresh(fleet, host);
+}
+
+bool fleet_knows(const struct fleet *fleet, const struct placement *placement,
+                 struct status *status)
+{
+    const struct host *host = fleet_find_host(fleet, placement->host_name);
+    if (!host)
+        return status_fail(status, STATUS_NOT_FOUND, "there is no host %s", placement->host_name);
+    for (size_t i = 0; i < placement->grant_count; i++)
+        if (!host_find_device(host, placement->grants[i].device_id))
+            return status_fail(status, STATUS_NOT_FOUND, "%s has no device %s", host->name,
+                               placement->grants[i].device_id);
+    return true;
+}
+
+static bool is_reserved(const struct host *host)
+{
+    return host->owner || host->settings.projects.count > 0;
+}
+
+void fleet_remove_host(struct fleet *fleet, struct host *host)
+{
+    assert(LIST_EMPTY(&host->tenants));
+    if (fleet->watcher.leaving)
+        fleet->watcher.leaving(fleet->watcher.context, host);
+    RB_REMOVE(host_tree, &fleet->hosts, host);
+    fleet->host_count--;
+    fleet->reserved_host_count -= is_reserved(host);
+    for (size_t i = 0; i < host->device_count; i++) {
+        struct device *device = &host->devices[i];
+        if (has_uuid(device)) {
+            RB_REMOVE(uuid_tree, &fleet->uuids, device);
+            settle_uuid(fleet, fleet_first_card(fleet, device->id), NULL);
+        }
+    }
+}
+
+struct host *fleet_put_host(struct fleet *fleet, struct host *host)
+{
+    struct host *old = fleet_find_host(fleet, host->name);
+    struct tenants moving = LIST_HEAD_INITIALIZER(moving);
+    struct placement *tenant;
+    if (old) {
+        while ((tenant = LIST_FIRST(&old->tenants))) {
+            detach(fleet, tenant);
+            LIST_INSERT_HEAD(&moving, tenant, on_host);
+        }
+        fleet_remove_host(fleet, old);
+    }
+    RB_INSERT(host_tree, &fleet->hosts, host);
+    fleet->host_count++;
+    fleet->reserved_host_count += is_reserved(host);
+    for (size_t i = 0; i < host->device_count; i++) {
+        if (has_uuid(&host->devices[i])) {
+            RB_INSERT(uuid_tree, &fleet->uuids, &host->devices[i]);
+            settle_device(fleet, &host->devices[i]);
+        }
+    }
+    while ((tenant = LIST_FIRST(&moving))) {
+        LIST_REMOVE(tenant, on_host);
+        attach(fleet, host, tenant);
+    }
+    refresh(fleet, host);
+    return old;
+}
+
+void fleet_set_stale(struct fleet *fleet, struct host *host, bool stale)
+{
+    host->stale = stale;
+    refresh(fleet, host);
+}
+
+static void charge_all(struct fleet *fleet, struct allocation *allocation,
+                       const struct placements *placements)
+{
+    for (size_t i = 0; i < placements->count; i++) {
+        struct placement *placement = &placements->items[i];
+        placement->allocation = allocation;
+        placement->request = allocation->request;
+        placement->is_destination = placements == &allocation->destination;
+        fleet_charge(fleet, placement);
+    }
+}
+
+void fleet_add_allocation(struct fleet *fleet, struct allocation *allocation)
+{
+    RB_INSERT(allocation_tree, &fleet->allocations, allocation);
+    fleet->allocation_count++;
+    charge_all(fleet, allocation, &allocation->placements);
+    charge_all(fleet, allocation, &allocation->destination);
+}
+
+void fleet_remove_allocation(struct fleet *fleet, struct allocation *allocation)
+{
+    for (size_t i = 0; i < allocation->placements.count; i++)
+        fleet_uncharge(fleet, &allocation->placements.items[i]);
+    for (size_t i = 0; i < allocation->destination.count; i++)
+        fleet_uncharge(fleet, &allocation->destination.items[i]);
+    RB_REMOVE(allocation_tree, &fleet->allocations, allocation);
+    fleet->allocation_count--;
+}
+
+struct quota *fleet_put_quota(struct fleet *fleet, struct quota *quota)
+{
+    struct quota *old = fleet_find_quota(fleet, quota->project);
+    if (old)
+        fleet_remove_quota(fleet, old);
+    RB_INSERT(quota_tree, &fleet->quotas, quota);
+    quota->cpu_milli.used = quota->memory_mib.used = quota->share_memory_mib.used = 0;
+    for (size_t i = 0; i < quota->model_count; i++)
+        quota->models[i].cards.used = 0;
+    struct allocation *allocation;
+    RB_FOREACH(allocation, allocation_tree, &fleet->allocations) {
+        const char *project = allocation->request->project;
+        if (project && strcmp(project, quota->project) == 0)
+            for (size_t i = 0; i < allocation->placements.count; i++)
+                quota_count(quota, &allocation->placements.items[i], +1);
+    }
+    return old;
+}
+
+void fleet_remove_quota(struct fleet *fleet, struct quota *quota)
+{
+    RB_REMOVE(quota_tree, &fleet->quotas, quota);
+}

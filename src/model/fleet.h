@@ -1,0 +1,76 @@
+/* All hosts, allocations and quotas, and the use of each card that follows from them.
+ *
+ * No change here allocates memory or can fail, so each can be undone by its opposite. The fleet
+ * owns what is put in, and hands back to the caller what is replaced or removed. */
+#ifndef BERTH_MODEL_FLEET_H
+#define BERTH_MODEL_FLEET_H
+
+#include "model/allocation.h"
+#include "model/host.h"
+#include "model/quota.h"
+
+/* Told when a host arrives or its class key may have changed, and before it leaves. */
+struct fleet_watcher {
+    void (*changed)(void *context, struct host *host);
+    void (*leaving)(void *context, struct host *host);
+    void *context;
+};
+
+struct fleet {
+    size_t host_count;
+    size_t allocation_count;
+    size_t reserved_host_count; /* hosts with an owner or dedicated to projects */
+    struct fleet_watcher watcher;
+    RB_HEAD(host_tree, host) hosts;
+    RB_HEAD(allocation_tree, allocation) allocations;
+    RB_HEAD(quota_tree, quota) quotas;
+    RB_HEAD(group_tree, placement) group_members;
+    RB_HEAD(uuid_tree, device) uuids;
+};
+
+/* NULL when memory runs out. */
+struct fleet *fleet_new(void);
+void fleet_free(struct fleet *fleet);
+
+/* Each kind is found by name and walked in the order of its names. `after` is NULL for the first,
+ * and need not exist. All return NULL when there is none. */
+struct host *fleet_find_host(const struct fleet *fleet, const char *name);
+struct host *fleet_host_after(const struct fleet *fleet, const char *after);
+struct host *fleet_next_host(const struct host *host);
+struct allocation *fleet_find_allocation(const struct fleet *fleet, const char *id);
+struct allocation *fleet_allocation_after(const struct fleet *fleet, const char *after);
+struct allocation *fleet_next_allocation(const struct allocation *allocation);
+struct quota *fleet_find_quota(const struct fleet *fleet, const char *project);
+struct quota *fleet_first_quota(const struct fleet *fleet);
+struct quota *fleet_next_quota(const struct quota *quota);
+
+/* The charged placements of a request's group. */
+struct placement *fleet_first_member(const struct fleet *fleet, const struct request *request);
+struct placement *fleet_next_member(const struct placement *member);
+
+/* Adds a prepared host and returns the one of that name that it replaces, or NULL. It takes over
+ * that one's tenants, so it must list every device that they hold. */
+struct host *fleet_put_host(struct fleet *fleet, struct host *host);
+/* The host must have no tenants. */
+void fleet_remove_host(struct fleet *fleet, struct host *host);
+void fleet_set_stale(struct fleet *fleet, struct host *host, bool stale);
+
+/* Charges the allocation's placements and destination without asking whether they fit. Its id must
+ * be new, and fleet_knows must hold for each placement. */
+void fleet_add_allocation(struct fleet *fleet, struct allocation *allocation);
+void fleet_remove_allocation(struct fleet *fleet, struct allocation *allocation);
+
+/* Whether the placement's host and devices exist; if not, STATUS_NOT_FOUND names the first. */
+bool fleet_knows(const struct fleet *fleet, const struct placement *placement,
+                 struct status *status);
+
+/* For trying things out: charges one placement, whose `request` must be set, or lifts its charge.
+ * Restore the fleet before anyone else looks at it. */
+void fleet_charge(struct fleet *fleet, struct placement *placement);
+void fleet_uncharge(struct fleet *fleet, struct placement *placement);
+
+/* Adds a prepared quota, counts what its project holds, and returns the one that it replaces. */
+struct quota *fleet_put_quota(struct fleet *fleet, struct quota *quota);
+void fleet_remove_quota(struct fleet *fleet, struct quota *quota);
+
+#endif

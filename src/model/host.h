@@ -1,0 +1,144 @@
+/* A host: the inventory that it registers, what operators set on it, and what is in use.
+ *
+ * Build one with host_new and the host_add functions, keeping every string in its arena, then call
+ * host_prepare. A host in a fleet is not edited: change a clone and put that in its place. Only
+ * telemetry, `seen_ms` and, through the fleet, `stale` change in place. */
+#ifndef BERTH_MODEL_HOST_H
+#define BERTH_MODEL_HOST_H
+
+#include <bsd/sys/tree.h>
+#include <sys/queue.h>
+
+#include "model/device.h"
+#include "model/digest.h"
+
+enum link_kind {
+    LINK_NVLINK,
+    LINK_PIX,
+    LINK_PXB,
+    LINK_PHB,
+    LINK_NODE,
+    LINK_SYS,
+    LINK_KIND_COUNT
+};
+
+extern const char *const link_kind_names[LINK_KIND_COUNT];
+
+struct link {
+    const char *a;
+    const char *b;
+    enum link_kind kind;
+    int32_t lanes; /* 0: not given */
+};
+
+/* An entry of `host->closeness` that is at least this stands for an NVLink. */
+enum {
+    CLOSENESS_NVLINK = 1000
+};
+
+/* What an operator sets, which outlasts a registration. */
+struct host_settings {
+    struct labels labels;  /* they go before the registered ones */
+    struct names projects; /* if any, the host serves only these */
+    double cpu_overcommit;
+    double memory_overcommit;
+    int64_t cpu_milli_per_free_gpu; /* kept from requests without a GPU */
+    int64_t memory_mib_per_free_gpu;
+};
+
+#define HOST_SETTINGS_DEFAULT ((struct host_settings){.cpu_overcommit = 1, .memory_overcommit = 1})
+
+struct host {
+    /* Derived by the fleet, and first since every decision reads them. */
+    int64_t cpu_milli_free; /* with overcommit; below zero if the host has shrunk */
+    int64_t memory_mib_free;
+    struct digest class_key; /* equal for hosts with equal hardware and free state */
+    uint16_t *order;         /* device indices, in an order that is the same throughout a class */
+    struct device *devices;
+    size_t device_count;
+    uint16_t *closeness; /* device_count² entries, higher is closer; NULL if nothing is known */
+    bool has_kin;        /* as some device has */
+    bool stale;          /* silent for longer than its heartbeat_ttl_seconds */
+
+    /* The ledger's, which outlast a registration. */
+    bool cordoned;
+    bool unreconciled; /* restored from a backup, so its books may be behind */
+    const char *cordon_reason;
+    struct host_settings settings;
+    int64_t registration; /* orders registrations; the later claim to a UUID wins */
+    int64_t seen_ms;      /* monotonic time of the last report; not stored */
+
+    /* Inventory. */
+    const char *name;
+    const char *zone;
+    const char *source;
+    const char *owner; /* the one platform that it serves; NULL for any */
+    bool discovering;  /* its devices are not yet known */
+    int64_t cpu_milli;
+    int64_t memory_mib;
+    int64_t heartbeat_ttl_seconds; /* 0: it never goes stale */
+    struct labels labels;
+    struct link *links;
+    size_t link_count;
+    struct names *card_sets; /* if any, an instance's GPUs are exactly one of them */
+    size_t card_set_count;
+
+    /* Derived. */
+    struct digest hardware;
+    int64_t cpu_milli_allocated;
+    int64_t memory_mib_allocated;
+    LIST_HEAD(tenants, placement) tenants; /* in no particular order */
+    RB_ENTRY(host) by_name;
+
+    /* The placement index's. */
+    struct host_class *member_of;
+    RB_ENTRY(host) by_class;
+
+    struct arena arena;
+};
+
+/* Both return NULL when memory runs out. A clone has yet to be prepared. */
+struct host *host_new(const char *name);
+struct host *host_clone(const struct host *host);
+/* The host must not be in a fleet. */
+void host_free(struct host *host);
+
+/* Adds a healthy, exclusive GPU, or a copy of another host's device. The pointer holds until the
+ * next addition. NULL when memory runs out. */
+struct device *host_add_device(struct host *host, const char *id);
+struct device *host_copy_device(struct host *host, const struct device *device);
+/* Removes a device with its links and the card sets that name it. */
+void host_remove_device(struct host *host, struct device *device);
+
+/* These copy their arguments, and leave a lack of memory for host_prepare to report. */
+void host_add_link(struct host *host, const char *a, const char *b, enum link_kind kind,
+                   int32_t lanes);
+void host_add_card_set(struct host *host, const struct names *ids);
+void host_set_settings(struct host *host, const struct host_settings *settings);
+
+/* The device's MIG description and its telemetry, each made on first use. NULL when memory runs
+ * out. */
+struct mig *host_device_mig(struct host *host, struct device *device);
+struct telemetry *host_device_telemetry(struct host *host, struct device *device);
+
+/* Checks the host, naming the field at fault, and derives what decisions need. */
+bool host_prepare(struct host *host, struct status *status);
+
+/* NULL if there is none. */
+struct device *host_find_device(const struct host *host, const char *id);
+const char *host_label(const struct host *host, const char *key);
+
+/* Whether the host takes new work. */
+static inline bool host_is_open(const struct host *host)
+{
+    return !host->cordoned && !host->stale && !host->unreconciled && !host->discovering;
+}
+
+/* Whether two devices, by index, cannot go to different guests or be held at once. */
+bool host_same_iommu_group(const struct host *host, size_t a, size_t b);
+bool host_same_line(const struct host *host, size_t a, size_t b);
+
+/* The mean over the devices that report one. */
+struct reading host_utilization(const struct host *host);
+
+#endif

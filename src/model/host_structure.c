@@ -1,0 +1,220 @@
+/* How a host's devices relate: parents, IOMMU groups, links, and which are interchangeable. */
+#include <string.h>
+
+#include "model/host_derive.h"
+#include "model/limits.h"
+#include "model/text.h"
+
+static const uint16_t closeness_of_kind[LINK_KIND_COUNT] = {
+    [LINK_NVLINK] = CLOSENESS_NVLINK,
+    [LINK_PIX] = 60,
+    [LINK_PXB] = 50,
+    [LINK_PHB] = 30,
+    [LINK_NODE] = 20,
+    [LINK_SYS] = 1,
+};
+
+static uint16_t index_of(const struct host *host, const struct device *device)
+{
+    return (uint16_t)(device - host->devices);
+}
+
+static void join(struct host *host, struct device *a, struct device *b)
+{
+    a->has_kin = b->has_kin = host->has_kin = true;
+}
+
+static bool must_stay_together(const struct device *a, const struct device *b)
+{
+    return a->sharing == SHARING_EXCLUSIVE && b->sharing == SHARING_EXCLUSIVE &&
+           optional_same(a->iommu_group, b->iommu_group);
+}
+
+static bool resolve_kin(struct host *host, struct status *status)
+{
+    for (uint16_t i = 0; i < host->device_count; i++) {
+        struct device *device = &host->devices[i];
+        struct device *parent = host_find_device(host, device->parent);
+        if (parent == device || (parent && host_same_line(host, index_of(host, parent), i)))
+            return status_fail(status, STATUS_INVALID,
+                               "devices[%d].parent: %s would be cut from itself", i, device->id);
+        if (parent) {
+            device->parent_index = index_of(host, parent);
+            join(host, device, parent);
+        }
+        for (uint16_t j = 0; j < i && device->group_index == i; j++) {
+            if (must_stay_together(device, &host->devices[j])) {
+                device->group_index = j;
+                join(host, device, &host->devices[j]);
+            }
+        }
+    }
+    return true;
+}
+
+static bool enter_link(struct host *host, const struct link *link, struct status *status)
+{
+    const struct device *a = host_find_device(host, link->a);
+    const struct device *b = host_find_device(host, link->b);
+    if (!text_require_name(link->a, "a", status) || !text_require_name(link->b, "b", status) ||
+        !number_check(link->lanes, 0, LIMIT_LANES, "lanes", status))
+        return false;
+    if (!a || !b)
+        return status_fail(status, STATUS_INVALID, "%s: the host has no device %s", a ? "b" : "a",
+                           a ? link->b : link->a);
+    if (a == b)
+        return status_fail(status, STATUS_INVALID, "b: %s is linked to itself", link->b);
+    uint16_t *cell = &host->closeness[index_of(host, a) * host->device_count + index_of(host, b)];
+    if (*cell)
+        return status_fail(status, STATUS_INVALID, "b: %s and %s are linked twice", a->id, b->id);
+    int lanes = link->kind == LINK_NVLINK && link->lanes ? link->lanes : 1;
+    *cell = (uint16_t)(closeness_of_kind[link->kind] * lanes);
+    host->closeness[index_of(host, b) * host->device_count + index_of(host, a)] = *cell;
+    return true;
+}
+
+/* Without a link, or with one that says only "far", a common NUMA node still counts. */
+static void enter_numa_nodes(struct host *host)
+{
+    for (size_t a = 0; a < host->device_count; a++) {
+        for (size_t b = 0; b < host->device_count; b++) {
+            uint16_t *cell = &host->closeness[a * host->device_count + b];
+            if (a != b && *cell < closeness_of_kind[LINK_NODE] &&
+                optional_same(host->devices[a].numa_node, host->devices[b].numa_node))
+                *cell = closeness_of_kind[LINK_NODE];
+        }
+    }
+}
+
+static bool resolve_links(struct host *host, struct status *status)
+{
+    bool needed = host->link_count > 0;
+    for (size_t i = 1; i < host->device_count; i++)
+        needed |= host->devices[i].numa_node.known;
+    host->closeness = NULL;
+    if (!needed)
+        return true;
+    host->closeness = arena_array(&host->arena, host->device_count * host->device_count + 1,
+                                  sizeof *host->closeness);
+    if (!host->closeness)
+        return status_no_memory(status);
+    for (size_t i = 0; i < host->link_count; i++) {
+        if (!enter_link(host, &host->links[i], status)) {
+            status_prefix(status, "links[%zu].", i);
+            return false;
+        }
+    }
+    enter_numa_nodes(host);
+    return true;
+}
+
+static bool has_children(const struct host *host, size_t index)
+{
+    for (size_t i = 0; host->devices[index].has_kin && i < host->device_count; i++)
+        if (i != index && host->devices[i].parent_index == index)
+            return true;
+    return false;
+}
+
+static bool is_grouped(const struct host *host, size_t index)
+{
+    for (size_t i = 0; host->devices[index].has_kin && i < host->device_count; i++)
+        if (host_same_iommu_group(host, i, index))
+            return true;
+    return false;
+}
+
+/* Covers all that a request can tell about a device, except its names, links and NUMA node. */
+static struct digest digest_device(const struct host *host, size_t index)
+{
+    const struct device *device = &host->devices[index];
+    struct digest digest = {0};
+    digest_numbers(&digest, device->sharing, device->memory_mib, device->memory_reserved_mib,
+                   device->slots, device->parent_index == index ? -1 : device->parent_index,
+                   has_children(host, index) ? (int64_t)index : -1,
+                   is_grouped(host, index) ? device->group_index : -1);
+    digest_text(&digest, device->type);
+    digest_text(&digest, device->vendor);
+    digest_text(&digest, device->model);
+    for (size_t i = 0; device->mig && i < device->mig->place_count; i++) {
+        const struct mig_place *place = &device->mig->places[i];
+        digest_text(&digest, place->profile);
+        digest_numbers(&digest, place->memory_mib, place->mask, place->instance != NULL);
+    }
+    for (size_t i = 0; i < host->card_set_count; i++)
+        digest_number(&digest, names_contain(&host->card_sets[i], device->id));
+    return digest;
+}
+
+static bool connected_alike(const struct host *host, size_t a, size_t b)
+{
+    struct optional_int node_a = host->devices[a].numa_node;
+    struct optional_int node_b = host->devices[b].numa_node;
+    if ((node_a.known || node_b.known) && !optional_same(node_a, node_b))
+        return false;
+    size_t count = host->device_count;
+    for (size_t other = 0; host->closeness && other < count; other++)
+        if (other != a && other != b &&
+            host->closeness[a * count + other] != host->closeness[b * count + other])
+            return false;
+    return true;
+}
+
+static void find_equals(struct host *host)
+{
+    struct digest digests[LIMIT_DEVICES];
+    for (uint16_t i = 0; i < host->device_count; i++) {
+        struct device *device = &host->devices[i];
+        digests[i] = digest_device(host, i);
+        digest_bytes(&host->hardware, &digests[i], sizeof digests[i]);
+        digest_number(&host->hardware, device->numa_node.known ? device->numa_node.value : -1);
+        device->peer = device->twin = i;
+        for (uint16_t j = 0; j < i && device->twin == i; j++) {
+            if (host->devices[j].twin != j || !digest_equal(digests[i], digests[j]))
+                continue;
+            device->peer = host->devices[j].peer;
+            if (connected_alike(host, i, j))
+                device->twin = j;
+        }
+    }
+}
+
+/* Covers all that is read for a whole class. Names and labels are read host by host. */
+static void digest_hardware(struct host *host)
+{
+    const struct host_settings *settings = &host->settings;
+    struct digest *digest = &host->hardware;
+    digest_text(digest, host->zone);
+    digest_text(digest, host->owner);
+    digest_names(digest, &settings->projects);
+    digest_numbers(digest, host->cpu_milli, host->memory_mib, settings->cpu_milli_per_free_gpu,
+                   settings->memory_mib_per_free_gpu);
+    const double ratios[] = {settings->cpu_overcommit, settings->memory_overcommit};
+    digest_bytes(digest, ratios, sizeof ratios);
+    if (host->closeness)
+        digest_bytes(digest, host->closeness,
+                     host->device_count * host->device_count * sizeof *host->closeness);
+}
+
+bool host_derive_structure(struct host *host, struct status *status)
+{
+    host->order = arena_array(&host->arena, host->device_count, sizeof *host->order);
+    if (host->arena.failed)
+        return status_no_memory(status);
+    host->has_kin = false;
+    for (uint16_t i = 0; i < host->device_count; i++) {
+        struct device *device = &host->devices[i];
+        host->order[i] = device->parent_index = device->group_index = i;
+        device->use = (struct card_use){0};
+        device->illegal_holders = 0;
+        device->has_kin = device->doubled = false;
+        device->is_gpu = text_equal_nocase(device->type, "gpu");
+        device->host = host;
+    }
+    if (!resolve_kin(host, status) || !resolve_links(host, status))
+        return false;
+    host->hardware = (struct digest){0};
+    find_equals(host);
+    digest_hardware(host);
+    return true;
+}

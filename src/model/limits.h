@@ -1,0 +1,29 @@
+/* The sizes past which a host or a request is refused. docs/limits.md lists them for users. */
+#ifndef BERTH_MODEL_LIMITS_H
+#define BERTH_MODEL_LIMITS_H
+
+#include <stdint.h>
+
+enum {
+    LIMIT_NAME_BYTES = 255,  /* names, ids, models, label keys and values */
+    LIMIT_TEXT_BYTES = 1024, /* reasons and paths */
+    LIMIT_LABELS = 256,
+    LIMIT_HOST_NAMES = 100000, /* in one list of a request */
+    LIMIT_NAMES = 512,         /* in any other list */
+    LIMIT_DEVICES = 512,       /* of a host, and of one instance */
+    LIMIT_CARD_SETS = 256,
+    LIMIT_LANES = 64,
+    LIMIT_MIG_SLICES = 15,
+    LIMIT_MIG_PROFILES = 32,
+    LIMIT_MIG_INSTANCES = 16,
+    LIMIT_ENTRIES = 64,
+    LIMIT_INSTANCES = 1024,
+    LIMIT_QUOTA_MODELS = 32,
+    LIMIT_OVERCOMMIT = 100,
+    LIMIT_SECONDS = 366 * 24 * 3600,
+};
+
+/* Thousandths of a core, MiB or slots. Sums over a whole fleet still fit 63 bits. */
+#define LIMIT_AMOUNT ((INT64_C(1) << 32) - 1)
+
+#endif

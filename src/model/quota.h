@@ -1,0 +1,52 @@
+/* The most that a project may hold. */
+#ifndef BERTH_MODEL_QUOTA_H
+#define BERTH_MODEL_QUOTA_H
+
+#include <bsd/sys/tree.h>
+
+#include "model/allocation.h"
+
+struct allowance {
+    int64_t limit;
+    int64_t used; /* derived by the fleet, with or without a limit */
+    bool limited;
+};
+
+/* Counts each GPU granted, whole or in part, whose model matches as in a request. "*" matches
+ * every GPU. A GPU that matches several counts towards each. */
+struct card_allowance {
+    const char *model;
+    struct allowance cards;
+};
+
+struct quota {
+    const char *project;
+    struct allowance cpu_milli;
+    struct allowance memory_mib;
+    struct allowance share_memory_mib; /* of `hami` shares and MIG instances */
+    struct card_allowance *models;
+    size_t model_count;
+    RB_ENTRY(quota) by_project;
+    struct arena arena;
+};
+
+/* Without limits. NULL when memory runs out. */
+struct quota *quota_new(const char *project);
+/* The quota must not be in a fleet. */
+void quota_free(struct quota *quota);
+
+/* Leaves a lack of memory for quota_prepare to report. */
+void quota_limit_cards(struct quota *quota, const char *model, int64_t limit);
+bool quota_prepare(const struct quota *quota, struct status *status);
+
+bool card_allowance_covers(const struct card_allowance *allowance, const struct device *device);
+
+static inline bool sharing_counts_memory(enum sharing sharing)
+{
+    return sharing == SHARING_HAMI || sharing == SHARING_MIG;
+}
+
+/* Adds (+1) or takes away (-1) what a charged placement holds. */
+void quota_count(struct quota *quota, const struct placement *placement, int sign);
+
+#endif

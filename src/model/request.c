@@ -1,0 +1,140 @@
+/* Building, copying and comparing requests. */
+#include "model/request.h"
+
+#include <stdlib.h>
+
+#include "model/card_name.h"
+#include "model/text.h"
+
+const char *const policy_names[POLICY_COUNT] = {"pack", "binpack", "spread", "lowload"};
+const char *const locality_names[LOCALITY_COUNT] = {"any", "numa", "nvlink"};
+const char *const group_rule_names[GROUP_RULE_COUNT] = {"apart", "together"};
+
+struct request *request_new(void)
+{
+    struct request *request = malloc(sizeof *request);
+    if (request)
+        *request = (struct request){
+            .instances = 1, .policy = POLICY_DEFAULT, .group.over = "host", .references = 1};
+    return request;
+}
+
+struct request *request_retain(struct request *request)
+{
+    request->references++;
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    if (!request || --request->references > 0)
+        return;
+    arena_clear(&request->arena);
+    free(request);
+}
+
+struct entry *request_add_entry(struct request *request)
+{
+    struct entry *entries =
+        arena_grow(&request->arena, request->entries, request->entry_count, sizeof *entries);
+    if (!entries)
+        return NULL;
+    request->entries = entries;
+    entries[request->entry_count] = (struct entry){.count = 1, .type = "gpu"};
+    return &entries[request->entry_count++];
+}
+
+static void own_texts(struct arena *arena, const char **const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *texts[i] = arena_text(arena, *texts[i]);
+}
+
+static void own_names(struct arena *arena, struct names *const *lists, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *lists[i] = names_copy(arena, lists[i]);
+}
+
+static void copy_entry(struct request *request, const struct entry *from)
+{
+    struct entry *entry = request_add_entry(request);
+    if (!entry)
+        return;
+    *entry = *from;
+    const char **texts[] = {&entry->type, &entry->vendor, &entry->system, &entry->path,
+                            &entry->mig_profile};
+    struct names *lists[] = {&entry->models, &entry->exclude_models, &entry->ids,
+                             &entry->exclude_ids};
+    own_texts(&request->arena, texts, COUNT_OF(texts));
+    own_names(&request->arena, lists, COUNT_OF(lists));
+}
+
+struct request *request_clone(const struct request *request)
+{
+    struct request *copy = request_new();
+    if (!copy)
+        return NULL;
+    *copy = *request;
+    copy->references = 1;
+    copy->arena = (struct arena){0};
+    copy->entries = NULL;
+    copy->entry_count = 0;
+    for (size_t i = 0; i < request->entry_count; i++)
+        copy_entry(copy, &request->entries[i]);
+    const char **texts[] = {&copy->zone, &copy->project, &copy->owner, &copy->group.name,
+                            &copy->group.over};
+    struct names *lists[] = {&copy->hosts, &copy->exclude_hosts, &copy->prefer_hosts};
+    struct labels *maps[] = {&copy->require_labels, &copy->exclude_labels, &copy->prefer_labels,
+                             &copy->avoid_labels};
+    own_texts(&copy->arena, texts, COUNT_OF(texts));
+    own_names(&copy->arena, lists, COUNT_OF(lists));
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        *maps[i] = labels_copy(&copy->arena, maps[i]);
+    if (!copy->arena.failed)
+        return copy;
+    request_free(copy);
+    return NULL;
+}
+
+static struct digest digest_whole(const struct request *request)
+{
+    struct digest digest = request->shape;
+    digest_numbers(&digest, request->instances, request->policy, request->priority,
+                   request->movable, request->ttl_seconds, request->group.rule);
+    digest_text(&digest, request->project);
+    digest_text(&digest, request->owner);
+    digest_text(&digest, request->group.name);
+    digest_text(&digest, request->group.over);
+    digest_names(&digest, &request->hosts);
+    digest_names(&digest, &request->exclude_hosts);
+    digest_names(&digest, &request->prefer_hosts);
+    digest_labels(&digest, &request->require_labels);
+    digest_labels(&digest, &request->exclude_labels);
+    digest_labels(&digest, &request->prefer_labels);
+    digest_labels(&digest, &request->avoid_labels);
+    return digest;
+}
+
+bool request_equal(const struct request *a, const struct request *b)
+{
+    return digest_equal(digest_whole(a), digest_whole(b));
+}
+
+static bool has_names(const struct entry *entry, const struct device *device)
+{
+    return (!entry->vendor || text_equal_nocase(entry->vendor, device->vendor)) &&
+           (!entry->system || text_equal(entry->system, card_name_system(device->model))) &&
+           (!entry->path || text_equal(entry->path, device->path)) &&
+           (!entry->models.count || card_name_matches_any(device->model, &entry->models)) &&
+           !card_name_matches_any(device->model, &entry->exclude_models) &&
+           (!entry->ids.count || names_contain(&entry->ids, device->id)) &&
+           !names_contain(&entry->exclude_ids, device->id);
+}
+
+bool entry_matches(const struct entry *entry, const struct device *device)
+{
+    return entry->sharing == device->sharing &&
+           (entry->is_gpu ? device->is_gpu : text_equal_nocase(entry->type, device->type)) &&
+           (!entry->is_fussy || has_names(entry, device));
+}

@@ -1,0 +1,133 @@
+/* What a workload asks for.
+ *
+ * Build one with request_new and request_add_entry, keeping every string in its arena, then call
+ * request_prepare. A prepared request is never changed, and is shared by counting references. */
+#ifndef BERTH_MODEL_REQUEST_H
+#define BERTH_MODEL_REQUEST_H
+
+#include "model/device.h"
+#include "model/digest.h"
+
+enum policy {
+    POLICY_PACK,
+    POLICY_BINPACK,
+    POLICY_SPREAD,
+    POLICY_LOWLOAD,
+    POLICY_COUNT,
+    POLICY_DEFAULT /* the request names none */
+};
+
+enum locality {
+    LOCALITY_ANY,
+    LOCALITY_NUMA,
+    LOCALITY_NVLINK,
+    LOCALITY_COUNT
+};
+
+enum group_rule {
+    GROUP_APART,
+    GROUP_TOGETHER,
+    GROUP_RULE_COUNT
+};
+
+extern const char *const policy_names[POLICY_COUNT];
+extern const char *const locality_names[LOCALITY_COUNT];
+extern const char *const group_rule_names[GROUP_RULE_COUNT];
+
+/* One item of a request's `devices`: `count` distinct cards that are alike. */
+struct entry {
+    int32_t count;
+    enum sharing sharing;
+    int32_t memory_percent; /* `hami` takes this or memory_mib; the other is 0 */
+    int32_t cores_percent;
+    int64_t memory_mib;
+    int64_t min_memory_mib;
+    bool strict_memory;
+    bool is_gpu;   /* derived */
+    bool is_fussy; /* derived: it reads more of a device's names than its type */
+    const char *type;
+    const char *vendor;
+    const char *system;
+    const char *path;
+    const char *mig_profile;
+    struct names models;
+    struct names exclude_models;
+    struct names ids;
+    struct names exclude_ids;
+};
+
+/* Allocations of one project that give the same name are a group. */
+struct group {
+    const char *name; /* NULL: none */
+    const char *over; /* "host", "zone" or a label's key */
+    enum group_rule rule;
+};
+
+struct request {
+    int64_t cpu_milli;
+    int64_t memory_mib;
+    struct entry *entries;
+    size_t entry_count;
+    int32_t instances;
+    enum policy policy;
+    enum locality locality;
+    int32_t priority;
+    bool share_cards;
+    bool movable;
+    int64_t ttl_seconds; /* 0: active at once */
+    const char *zone;
+    const char *project;
+    const char *owner;
+    struct names hosts; /* none: any */
+    struct names exclude_hosts;
+    struct names prefer_hosts;
+    struct labels require_labels;
+    struct labels exclude_labels;
+    struct labels prefer_labels;
+    struct labels avoid_labels;
+    struct group group;
+
+    /* Derived. */
+    int32_t card_count; /* per instance */
+    int32_t gpu_count;
+    bool names_cards;    /* by id or path, so equal cards are not interchangeable */
+    struct digest shape; /* all that is judged for a whole class of hosts at once */
+
+    int32_t references;
+    struct arena arena;
+};
+
+/* Both return NULL when memory runs out. A clone has one reference and has yet to be prepared. */
+struct request *request_new(void);
+struct request *request_clone(const struct request *request);
+struct request *request_retain(struct request *request);
+/* Drops a reference. */
+void request_free(struct request *request);
+
+/* Adds an entry for one exclusive GPU. The pointer holds until the next addition. NULL when memory
+ * runs out. */
+struct entry *request_add_entry(struct request *request);
+
+/* Checks the request, naming the field at fault, and derives what decisions need. */
+bool request_prepare(struct request *request, struct status *status);
+
+/* Whether two prepared requests ask for the same, however they were written. */
+bool request_equal(const struct request *a, const struct request *b);
+
+/* Whether the device is of the entry's type and mode and has the names that it asks for. */
+bool entry_matches(const struct entry *entry, const struct device *device);
+
+/* What the entry takes of a device in any mode but `mig`. */
+static inline struct share entry_share(const struct entry *entry, const struct device *device)
+{
+    if (entry->sharing == SHARING_EXCLUSIVE)
+        return (struct share){.memory_mib = device->memory_mib, .cores_percent = CARD_CORES};
+    struct share share = {.memory_mib = entry->memory_mib, .cores_percent = entry->cores_percent};
+    if (entry->memory_percent) {
+        int64_t memory_mib = device_share_mib(device) * entry->memory_percent / 100;
+        share.memory_mib = memory_mib > 0 ? memory_mib : 1; /* so that unknown memory never fits */
+    }
+    return share;
+}
+
+#endif

@@ -1,0 +1,165 @@
+#include "model/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "model/limits.h"
+
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool text_equal_nocase(const char *a, const char *b)
+{
+    return a && b ? strcasecmp(a, b) == 0 : a == b;
+}
+
+static bool is_continuation(char byte)
+{
+    return ((unsigned char)byte & 0xC0) == 0x80;
+}
+
+/* The length of the character at `bytes`, or 0 if it is malformed. The C library can tell only
+ * under a UTF-8 locale, which a library must not set. */
+static size_t character_length(const char *bytes, size_t size)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    unsigned char lead = (unsigned char)*bytes;
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+    if (lead < 0xC0 || lead > 0xF4 || length > size)
+        return 0;
+    uint32_t point = lead & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (!is_continuation(bytes[i]))
+            return 0;
+        point = point << 6 | ((unsigned char)bytes[i] & 0x3FU);
+    }
+    bool surrogate = point >= 0xD800 && point <= 0xDFFF;
+    return point < least[length] || point > 0x10FFFF || surrogate ? 0 : length;
+}
+
+bool text_is_utf8(const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        size_t length = character_length(bytes + at, size - at);
+        if (length == 0)
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+static bool has_control(const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if (*at < 0x20 || *at == 0x7F || (*at == 0xC2 && at[1] < 0xA0))
+            return true;
+    return false;
+}
+
+static bool check_text(const char *text, size_t limit, const char *field, struct status *status)
+{
+    size_t size = strlen(text);
+    if (size > limit)
+        return status_fail(status, STATUS_INVALID, "%s: has %zu bytes; the limit is %zu", field,
+                           size, limit);
+    if (!text_is_utf8(text, size))
+        return status_fail(status, STATUS_INVALID, "%s: is not UTF-8 text", field);
+    if (has_control(text))
+        return status_fail(status, STATUS_INVALID, "%s: has a control character", field);
+    return true;
+}
+
+bool text_check_name(const char *text, const char *field, struct status *status)
+{
+    if (text && !*text)
+        return status_fail(status, STATUS_INVALID, "%s: must not be empty", field);
+    return !text || check_text(text, LIMIT_NAME_BYTES, field, status);
+}
+
+bool text_require_name(const char *text, const char *field, struct status *status)
+{
+    if (!text)
+        return status_fail(status, STATUS_INVALID, "%s: is required", field);
+    return text_check_name(text, field, status);
+}
+
+bool text_check_prose(const char *text, const char *field, struct status *status)
+{
+    return !text || check_text(text, LIMIT_TEXT_BYTES, field, status);
+}
+
+bool number_check(int64_t value, int64_t least, int64_t most, const char *field,
+                  struct status *status)
+{
+    if (value >= least && value <= most)
+        return true;
+    return status_fail(status, STATUS_INVALID, "%s: must be from %s to %s, not %s", field,
+                       text_grouped(least).text, text_grouped(most).text, text_grouped(value).text);
+}
+
+bool text_choose(const char *text, const char *const *words, size_t count, const char *field,
+                 int *choice, struct status *status)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(text, words[i]) == 0) {
+            *choice = (int)i;
+            return true;
+        }
+    }
+    status_set(status, STATUS_INVALID, "%s: \"%s\" is not one of", field, text);
+    for (size_t i = 0; i < count; i++)
+        text_append(status->detail, sizeof status->detail, "%s %s", i ? "," : "", words[i]);
+    return false;
+}
+
+void text_vappend(char *buffer, size_t size, const char *format, va_list arguments)
+{
+    size_t used = strlen(buffer);
+    int wanted = vsnprintf(buffer + used, size - used, format, arguments);
+    if (wanted < 0 || used + (size_t)wanted < size || size < 2)
+        return;
+    size_t last = size - 2;
+    while (last > used && is_continuation(buffer[last]))
+        last--;
+    if (character_length(buffer + last, size - 1 - last) == 0)
+        buffer[last] = '\0';
+}
+
+void text_append(char *buffer, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vappend(buffer, size, format, arguments);
+    va_end(arguments);
+}
+
+struct number_text text_grouped(int64_t value)
+{
+    if (value > -1000 && value < 1000) {
+        struct number_text number;
+        snprintf(number.text, sizeof number.text, "%" PRId64, value);
+        return number;
+    }
+    struct number_text number = text_grouped(value / 1000);
+    text_append(number.text, sizeof number.text, ",%03d", abs((int)(value % 1000)));
+    return number;
+}
+
+struct number_text text_thousandths(int64_t value)
+{
+    struct number_text number;
+    snprintf(number.text, sizeof number.text, "%.15g", (double)value / 1000);
+    return number;
+}
+
+const char *text_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,78 @@
+/* The placement engine. The daemon, the simulator and the C library all decide through it.
+ *
+ * It reads a fleet and leaves it as it found it, and has no I/O and no clock. Its choice depends on
+ * the fleet, the request and what `pack` has learned, never on earlier questions. */
+#ifndef BERTH_PLACEMENT_PLACER_H
+#define BERTH_PLACEMENT_PLACER_H
+
+#include "model/fleet.h"
+#include "model/report.h"
+#include "placement/policy.h"
+
+struct placer;
+
+/* The fleet must outlive the placer and have no other. NULL when memory runs out. */
+struct placer *placer_new(struct fleet *fleet, const struct policies *policies);
+void placer_free(struct placer *placer);
+
+/* Without the index every host is judged for every decision, with the same outcome. */
+void placer_use_index(struct placer *placer, bool use);
+
+/* A rule of the embedding program, asked host by host. The name must outlive the placer. */
+struct custom_predicate {
+    const char *name;
+    bool (*accepts)(void *context, const struct request *request, const struct host *host,
+                    char *reason, size_t reason_size);
+    void *context;
+};
+bool placer_add_predicate(struct placer *placer, const struct custom_predicate *predicate,
+                          struct status *status);
+
+/* Places every instance, numbered from 0. The placements are in the arena and not charged. Fails
+ * with STATUS_NO_FIT only if no placement exists; placer_explain then says why. Other failures are
+ * STATUS_SEARCH_LIMIT and STATUS_NO_MEMORY. */
+bool placer_decide(struct placer *placer, const struct request *request, struct arena *arena,
+                   struct placements *placements, struct status *status);
+
+/* Fills in the rejections of a request that does not fit, and sets the status to STATUS_NO_FIT with
+ * the nearest miss as its detail, or else to STATUS_NO_MEMORY or STATUS_SEARCH_LIMIT. */
+void placer_explain(struct placer *placer, const struct request *request, struct report *report,
+                    struct status *status);
+
+/* The best `limit` hosts for one instance and the rejections of the rest. If not all instances can
+ * be placed, the last rejection is "instances". */
+bool placer_rank(struct placer *placer, const struct request *request, size_t limit,
+                 struct report *report, struct status *status);
+
+/* One host's answer for one instance, for callers that must give a reason for each host. */
+struct host_answer {
+    const struct host *host; /* set by the caller */
+    bool fits;
+    size_t rank;                /* if it fits: 0 for the best; equal scores have equal ranks */
+    struct rejection rejection; /* if not; the example does not begin with the host's name */
+    bool is_hopeless;           /* if not: no release on this host would help */
+};
+bool placer_ask_hosts(struct placer *placer, const struct request *request,
+                      struct host_answer *answers, size_t count, struct arena *arena,
+                      struct status *status);
+
+/* Places one instance on one host, as placer_decide would if the request allowed no other. Fails
+ * with STATUS_NO_FIT and the reason. */
+bool placer_place_on(struct placer *placer, const struct request *request, const struct host *host,
+                     struct arena *arena, struct placement *placement, struct status *status);
+
+/* Meets a new request on the host of `old`, keeping as many of its cards as still serve. `old` must
+ * not be charged, and its `request` must be the previous one. Cordons, health and quotas stop only
+ * growth. Fails as placer_place_on does. */
+bool placer_amend(struct placer *placer, const struct request *request, const struct placement *old,
+                  struct arena *arena, struct placement *placement, struct status *status);
+
+/* How many devices of the host are available to the entry now. Its `count` is not read, and a
+ * `hami` entry needs no size. A host that takes no work has none. */
+size_t placer_count(const struct entry *entry, const struct host *host);
+
+/* Teaches `pack` a request that was really made, whether placed or refused. A recent repeat of the
+ * same id and request is passed over. It cannot fail: without memory it learns nothing. */
+void placer_learn(struct placer *placer, const char *id, const struct request *request);
+
+#endif

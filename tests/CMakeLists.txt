@@ -1,0 +1,34 @@
+# Each unit/FOLDER/test_NAME.c is a CUnit program for src/FOLDER. The other .c files beside it, and
+# those of unit/support, are linked in.
+
+berth_find(cunit cunit)
+
+file(GLOB support CONFIGURE_DEPENDS unit/support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC unit)
+target_link_libraries(test_support PUBLIC berth_wire cunit)
+target_compile_definitions(test_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                           SHARED="${PROJECT_SOURCE_DIR}/../shared")
+# For support/scarce_memory.h.
+target_link_options(test_support INTERFACE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
+foreach(test IN LISTS tests)
+  string(REGEX MATCH "^unit/(.+)/test_(.+)\\.c$" matched ${test})
+  set(folder ${CMAKE_MATCH_1})
+  set(name ${folder}.${CMAKE_MATCH_2})
+  file(GLOB helpers CONFIGURE_DEPENDS unit/${folder}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  if(helpers AND NOT TARGET ${folder}_helpers)
+    add_library(${folder}_helpers STATIC ${helpers})
+    target_link_libraries(${folder}_helpers PUBLIC test_support berth_${folder})
+  endif()
+  add_executable(${name} ${test})
+  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:${folder}_helpers> test_support
+                        berth_${folder})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endforeach()
+
+include(fuzz/fuzz.cmake OPTIONAL)

@@ -1,0 +1,12 @@
+# Each tools/benchmarks/NAME.c is a program, build/bench/NAME, that tools/bench runs.
+
+file(GLOB benchmarks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/benchmarks/*.c)
+file(GLOB common CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/benchmarks/common/*.c)
+foreach(file IN LISTS benchmarks)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(bench_${name} ${file} ${common})
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  target_compile_options(bench_${name} PRIVATE ${BERTH_STRICT_WARNINGS})
+  target_link_libraries(bench_${name} PRIVATE berth_replay berth_server)
+endforeach()
