@@ -7,12 +7,10 @@
 #ifndef BERTH_SERVER_EXCHANGE_H
 #define BERTH_SERVER_EXCHANGE_H
 
-#include <cJSON.h>
-
-#include "model/arena.h"
 #include "model/records.h"
-#include "model/status.h"
+#include "model/report.h"
 #include "server/route.h"
+#include "wire/json_writer.h"
 
 struct ledger;
 struct server;
@@ -35,7 +33,8 @@ struct exchange {
     struct caller caller;
     int64_t if_match; /* the generation in If-Match; 0 if there is none or it is "*" */
     struct instant now;
-    struct arena arena; /* for the handler too; cleared when the reply has left */
+    struct json_writer json; /* empty, for the reply */
+    struct arena arena;      /* for the handler too; cleared when the reply has left */
 };
 
 /* NULL if the parameter is absent. */
@@ -53,15 +52,16 @@ void exchange_set_etag(struct exchange *exchange, int64_t generation);
 /* Copies the bytes. */
 void exchange_reply(struct exchange *exchange, int http_status, const char *content_type,
                     const void *bytes, size_t size);
-/* Takes the document. NULL stands for a lack of memory. */
-void exchange_reply_json(struct exchange *exchange, int http_status, cJSON *document);
+/* Sends what was written to `exchange->json`. */
+void exchange_reply_json(struct exchange *exchange, int http_status);
 /* 204. */
 void exchange_reply_empty(struct exchange *exchange);
 
-/* Replies with application/problem+json and the HTTP status that belongs to the code. */
+/* Replies with application/problem+json and the HTTP status that belongs to the code. Whatever was
+ * written to `exchange->json` is dropped. */
 void exchange_fail(struct exchange *exchange, const struct status *status);
-/* The same with further members, given as the text of a JSON object: {"rejections": [...]}. */
-void exchange_fail_with(struct exchange *exchange, const struct status *status,
-                        const char *members);
+/* The same with the report's rejections, which the metrics count. */
+void exchange_refuse(struct exchange *exchange, const struct status *status,
+                     const struct report *report);
 
 #endif
