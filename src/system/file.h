@@ -1,0 +1,31 @@
+/* Reading a user's text file whole. */
+#ifndef BERTH_SYSTEM_FILE_H
+#define BERTH_SYSTEM_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model/status.h"
+
+struct file {
+    const char *name; /* for messages: the caller's path, or "standard input" */
+    char *text;       /* ends with its only NUL */
+    size_t size;
+    int64_t modified_ms; /* wall time; 0 unless it is a regular file */
+};
+
+/* Reads `path`, or standard input for "-". A byte order mark is dropped, and UTF-16 that has one
+ * becomes UTF-8. An error names the file, is STATUS_NOT_FOUND if there is none, and leaves nothing
+ * to clear. */
+bool file_read(const char *path, struct file *file, struct status *status);
+
+/* The same for bytes that came another way, which are copied. */
+bool file_from_bytes(const char *name, const void *bytes, size_t size, struct file *file,
+                     struct status *status);
+
+void file_clear(struct file *file);
+
+/* The number, from 1, of the line that has the byte at `offset`. */
+size_t file_line_at(const struct file *file, size_t offset);
+
+#endif

@@ -1,0 +1,203 @@
+#include "system/options.h"
+
+#include <popt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/text.h"
+#include "system/terminal.h"
+
+enum {
+    HELP_COLUMN = 28,
+    HELP_WIDTH = 80
+};
+
+static const struct option_spec standard_options[] = {
+    {.name = "help", .help = "show this help"},
+    {.name = "version", .help = "show the version"},
+    {0},
+};
+
+/* Counts through the command's lists and then the standard one. NULL past the end. */
+static const struct option_spec *spec_at(const struct command *command, size_t index)
+{
+    for (size_t list = 0; list <= COMMAND_OPTION_LISTS; list++) {
+        const struct option_spec *spec =
+            list < COMMAND_OPTION_LISTS ? command->options[list] : standard_options;
+        for (; spec && spec->name; spec++)
+            if (index-- == 0)
+                return spec;
+    }
+    return NULL;
+}
+
+static struct poptOption *build_table(const struct command *command, struct arena *arena)
+{
+    size_t count = 0;
+    while (spec_at(command, count))
+        count++;
+    struct poptOption *table = arena_array(arena, count + 1, sizeof *table);
+    for (size_t i = 0; table && i < count; i++) {
+        const struct option_spec *spec = spec_at(command, i);
+        table[i] = (struct poptOption){.longName = spec->name,
+                                       .shortName = spec == standard_options ? 'h' : '\0',
+                                       .argInfo = spec->argument ? POPT_ARG_STRING : POPT_ARG_NONE,
+                                       .val = (int)i + 1};
+    }
+    return table;
+}
+
+static bool add_option(struct options *options, const struct option_spec *spec, const char *value,
+                       struct status *status)
+{
+    if (spec->argument && !spec->repeats && options_has(options, spec->name))
+        return status_fail(status, STATUS_INVALID, "--%s: is given twice", spec->name);
+    struct given_option *given =
+        arena_grow(&options->arena, options->given, options->count, sizeof *given);
+    const char *copy = arena_text(&options->arena, value ? value : "");
+    if (!given || !copy)
+        return status_no_memory(status);
+    given[options->count++] = (struct given_option){spec, copy};
+    options->given = given;
+    return true;
+}
+
+static bool collect(const struct command *command, poptContext context, struct options *options,
+                    struct status *status)
+{
+    int code;
+    while ((code = poptGetNextOpt(context)) > 0) {
+        char *value = poptGetOptArg(context);
+        bool added = add_option(options, spec_at(command, (size_t)code - 1), value, status);
+        free(value);
+        if (!added)
+            return false;
+    }
+    if (code != -1) {
+        const char *word = poptBadOption(context, POPT_BADOPTION_NOALIAS);
+        /* The value is left out, since it may be a secret given by mistake. */
+        return status_fail(status, STATUS_INVALID, "%.*s: %s", (int)strcspn(word, "="), word,
+                           poptStrerror(code));
+    }
+    for (const char *operand; (operand = poptGetArg(context));)
+        names_add(&options->operands, &options->arena, operand);
+    return !options->arena.failed || status_no_memory(status);
+}
+
+static enum exit_status check_operands(const struct command *command, const struct names *operands)
+{
+    if (operands->count < command->least_operands)
+        return options_misuse(command, "expected %s", command->operands);
+    if (operands->count > command->most_operands)
+        return options_misuse(command, "unexpected argument \"%s\"",
+                              operands->items[command->most_operands]);
+    return EXIT_DONE;
+}
+
+bool options_parse(const struct command *command, int argc, char **argv, struct options *options,
+                   enum exit_status *exit_status)
+{
+    *options = (struct options){0};
+    struct status status;
+    const struct poptOption *table = build_table(command, &options->arena);
+    poptContext context = table ? poptGetContext(NULL, argc, (const char **)argv, table, 0) : NULL;
+    bool parsed = context ? collect(command, context, options, &status) : status_no_memory(&status);
+    poptFreeContext(context);
+    *exit_status = EXIT_DONE;
+    if (!parsed && status.code == STATUS_NO_MEMORY) {
+        terminal_line(stderr, "%s: %s", command->name, status.detail);
+        *exit_status = EXIT_FAILED;
+    } else if (!parsed) {
+        *exit_status = options_misuse(command, "%s", status.detail);
+    } else if (options_has(options, "help")) {
+        options_print_help(command, stdout);
+    } else if (options_has(options, "version")) {
+        printf("%.*s %s\n", (int)strcspn(command->name, " "), command->name, BERTH_VERSION);
+    } else {
+        *exit_status = check_operands(command, &options->operands);
+        return *exit_status == EXIT_DONE;
+    }
+    return false;
+}
+
+const char *options_text(const struct options *options, const char *name)
+{
+    for (size_t i = 0; i < options->count; i++)
+        if (strcmp(options->given[i].spec->name, name) == 0)
+            return options->given[i].value;
+    return NULL;
+}
+
+bool options_has(const struct options *options, const char *name)
+{
+    return options_text(options, name) != NULL;
+}
+
+static void add_items(struct names *list, struct arena *arena, const char *text)
+{
+    for (const char *at = text; *at; at += *at == ',') {
+        at += strspn(at, " ");
+        size_t span = strcspn(at, ",");
+        size_t length = span;
+        while (length && at[length - 1] == ' ')
+            length--;
+        const char *item = length ? arena_format(arena, "%.*s", (int)length, at) : NULL;
+        if (item)
+            names_add(list, arena, item);
+        at += span;
+    }
+}
+
+struct names options_list(struct options *options, const char *name)
+{
+    struct names list = {0};
+    for (size_t i = 0; i < options->count; i++)
+        if (strcmp(options->given[i].spec->name, name) == 0)
+            add_items(&list, &options->arena, options->given[i].value);
+    return list;
+}
+
+enum exit_status options_misuse(const struct command *command, const char *format, ...)
+{
+    char fault[STATUS_DETAIL_SIZE] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    text_vappend(fault, sizeof fault, format, arguments);
+    va_end(arguments);
+    terminal_line(stderr, "%s: %s", command->name, fault);
+    terminal_line(stderr, "Try '%s --help'.", command->name);
+    return EXIT_USAGE;
+}
+
+static void print_option(const struct option_spec *spec, FILE *stream)
+{
+    int column = fprintf(stream, "  --%s%s%s ", spec->name, spec->argument ? "=" : "",
+                         spec->argument ? spec->argument : "");
+    for (const char *word = spec->help; *word; word += strspn(word, " ")) {
+        int length = (int)strcspn(word, " ");
+        if (column + 1 + length > HELP_WIDTH || (word == spec->help && column >= HELP_COLUMN))
+            column = fprintf(stream, "\n") - 1;
+        int gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
+        column += fprintf(stream, "%*s%.*s", gap, "", length, word);
+        word += length;
+    }
+    fputc('\n', stream);
+}
+
+void options_print_help(const struct command *command, FILE *stream)
+{
+    fprintf(stream, "Usage: %s [OPTION...]%s%s\n%s\n", command->name, command->operands ? " " : "",
+            command->operands ? command->operands : "", command->summary);
+    if (command->details)
+        fprintf(stream, "\n%s", command->details);
+    fputs("\nOptions:\n", stream);
+    for (size_t i = 0; spec_at(command, i); i++)
+        print_option(spec_at(command, i), stream);
+    if (command->examples)
+        fputs("\nExamples:\n", stream);
+    for (const char *line = command->examples; line && *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+        fprintf(stream, "  %.*s\n", length, line);
+        line += length;
+    }
+}
