@@ -12,6 +12,11 @@ struct store;
 struct store *store_open(const char *location, struct status *status);
 void store_close(struct store *store);
 
+/* The location as it may be logged: a URL's password and options are left out. */
+const char *store_name(const struct store *store);
+/* Whether the location is a URL with a password, which must not stand on a command line. */
+bool store_location_has_password(const char *location);
+
 /* One process leads, and only it may load and commit. With SQLite that is the one that opened the
  * file. Call this every STORE_LEAD_INTERVAL_MS to seek or keep the lead; it blocks for a bounded
  * time. */
