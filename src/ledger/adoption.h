@@ -1,0 +1,79 @@
+/* Bringing the books in line with what really runs. */
+#ifndef BERTH_LEDGER_ADOPTION_H
+#define BERTH_LEDGER_ADOPTION_H
+
+#include "ledger/ledger.h"
+
+struct adopted_device {
+    const char *id; /* of a device or a MIG instance; NULL to go by the address */
+    const char *pci_address;
+    int64_t memory_mib; /* of a `hami` share; 0 for the whole card */
+    int32_t cores_percent;
+};
+
+/* A workload that exists, and what it holds. */
+struct adoption {
+    const char *id;
+    const char *host;
+    const char *project;
+    const char *owner;
+    int64_t cpu_milli;
+    int64_t memory_mib;
+    bool movable;
+    const struct adopted_device *devices;
+    size_t device_count;
+};
+
+struct conflict {
+    const char *id;
+    const char *detail;
+};
+
+/* Ready when zeroed, and freed by clearing its arena. A workload of whose cards only some could be
+ * recorded is among both the adopted and the conflicts. */
+struct adoption_result {
+    struct names adopted;
+    struct names unchanged;
+    struct conflict *conflicts;
+    size_t conflict_count;
+    struct arena arena;
+};
+
+/* Records what it can despite cordons, health, quotas, CPU and memory. A conflict is not a failure;
+ * a bad field is. */
+bool ledger_adopt(struct ledger *ledger, const struct call *call, const struct adoption *adoptions,
+                  size_t count, bool dry_run, struct adoption_result *result,
+                  struct status *status);
+
+/* Records one active instance with exactly this prepared request and these grants, of which only
+ * what is stored is read. If the id already holds the same, it is at most confirmed; if it holds
+ * anything else, that is replaced. A conflict is STATUS_IN_USE, or STATUS_NOT_FOUND for an unknown
+ * host or device. An id of another owner is STATUS_ID_CONFLICT. */
+const struct allocation *ledger_adopt_placement(struct ledger *ledger, const struct call *call,
+                                                const char *id, struct request *request,
+                                                const struct placement *placement,
+                                                struct status *status);
+
+/* All of one owner's workloads at one time. The ledger settles both lists. */
+struct census {
+    const char *owner;
+    struct names workloads;
+    struct names hosts;   /* those that it covers; none for all */
+    int64_t listed_at_ms; /* wall time; 0 for now, which is not enough to release */
+    bool release;
+    bool allow_empty;
+};
+
+/* Ready when zeroed, and freed by clearing its arena. */
+struct reconciliation {
+    struct names orphaned; /* allocations without a workload, released or not */
+    struct names unknown;  /* workloads without an allocation */
+    struct names too_new;  /* allocations of which the list cannot know yet */
+    struct names released;
+    struct arena arena;
+};
+
+bool ledger_reconcile(struct ledger *ledger, const struct call *call, struct census *census,
+                      struct reconciliation *result, struct status *status);
+
+#endif

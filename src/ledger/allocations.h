@@ -1,0 +1,56 @@
+/* The life of an allocation. docs/allocations.md has the rules.
+ *
+ * Requests must be prepared, and the caller keeps its reference. A function that returns the
+ * allocation as it now stands returns NULL on failure. A change that the state does not allow is
+ * STATUS_WRONG_STATE. A `report` starts zeroed and has the rejections after STATUS_NO_FIT; the
+ * caller always clears its arena. */
+#ifndef BERTH_LEDGER_ALLOCATIONS_H
+#define BERTH_LEDGER_ALLOCATIONS_H
+
+#include "ledger/ledger.h"
+
+/* Finds an allocation, heeding the call's project and generation. */
+const struct allocation *ledger_find(const struct ledger *ledger, const struct call *call,
+                                     const char *id, struct status *status);
+
+/* A new reference to the request as the call may make it: one without a project gets the call's,
+ * and one with another is refused. The operations do this themselves; it is here for dry runs. */
+struct request *ledger_confine(const struct call *call, struct request *request,
+                               struct status *status);
+
+/* `created` is false for a repeat of the request that the id already has. */
+const struct allocation *ledger_allocate(struct ledger *ledger, const struct call *call,
+                                         const char *id, struct request *request, bool *created,
+                                         struct report *report, struct status *status);
+
+/* Makes a reservation active, or ends a move at its destination. An active one stays as it is. */
+const struct allocation *ledger_confirm(struct ledger *ledger, const struct call *call,
+                                        const char *id, struct status *status);
+
+struct release {
+    struct optional_int instance; /* unknown: all */
+    bool cordon;                  /* the cards that it frees */
+};
+
+/* NULL options release all and cordon nothing. */
+bool ledger_release(struct ledger *ledger, const struct call *call, const char *id,
+                    const struct release *options, struct status *status);
+
+const struct allocation *ledger_amend(struct ledger *ledger, const struct call *call,
+                                      const char *id, struct request *request,
+                                      struct report *report, struct status *status);
+
+struct move_order {
+    const char *from;   /* NULL, or the one host whose instances move */
+    struct names hosts; /* if any, they stand for the request's own in this move */
+};
+
+const struct allocation *ledger_move(struct ledger *ledger, const struct call *call, const char *id,
+                                     const struct move_order *order, struct report *report,
+                                     struct status *status);
+
+/* Ends a move where it began. */
+const struct allocation *ledger_abort(struct ledger *ledger, const struct call *call,
+                                      const char *id, struct status *status);
+
+#endif

@@ -1,0 +1,59 @@
+/* What hosts report, and what operators do to them. An unknown host is STATUS_NOT_FOUND. */
+#ifndef BERTH_LEDGER_HOSTS_H
+#define BERTH_LEDGER_HOSTS_H
+
+#include "ledger/ledger.h"
+
+struct registered {
+    size_t created;
+    size_t updated; /* those that were known, changed or not */
+};
+
+/* Registers every host or none. It takes the hosts, prepared or not, even when it fails; the array
+ * stays the caller's, filled with NULL. Cordons, settings and other fields that are the ledger's
+ * are not read from them. */
+bool ledger_register(struct ledger *ledger, const struct call *call, struct host **hosts,
+                     size_t count, bool take_over, struct registered *registered,
+                     struct status *status);
+
+/* STATUS_IN_USE while it holds allocations. */
+bool ledger_remove_host(struct ledger *ledger, const struct call *call, const char *name,
+                        struct status *status);
+
+/* What a heartbeat says of one device. What it does not say is unchanged. */
+struct device_report {
+    const char *id;
+    bool has_health;
+    bool healthy;
+    const char *health_reason; /* read with `healthy` */
+    bool has_guests;
+    struct names guests; /* the ledger settles them */
+    /* NULL or the new readings. The ledger may swap them for the old; the caller frees what it
+     * finds here afterwards. */
+    struct telemetry *telemetry;
+};
+
+/* Devices that the host has not registered are passed over. It writes only if health or guests
+ * have changed. */
+bool ledger_heartbeat(struct ledger *ledger, const struct call *call, const char *name,
+                      struct device_report *reports, size_t count, struct status *status);
+
+/* Cordons or uncordons the listed devices, or the host itself if `devices` is NULL or empty. */
+bool ledger_cordon(struct ledger *ledger, const struct call *call, const char *name,
+                   const struct names *devices, bool cordoned, struct status *status);
+
+/* The same for each host that has all the labels, of which there must be one. Adds their names. */
+bool ledger_cordon_matching(struct ledger *ledger, const struct call *call,
+                            const struct labels *selector, bool cordoned, struct arena *arena,
+                            struct names *hosts, struct status *status);
+
+bool ledger_set_settings(struct ledger *ledger, const struct call *call, const char *name,
+                         const struct host_settings *settings, struct status *status);
+
+/* Gives the holders of one card to another, which must be free, and adds their ids. The old card
+ * goes if it is missing, and is cordoned if not. */
+bool ledger_replace(struct ledger *ledger, const struct call *call, const char *name,
+                    const char *old_id, const char *new_id, struct arena *arena,
+                    struct names *allocations, struct status *status);
+
+#endif

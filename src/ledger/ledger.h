@@ -1,0 +1,85 @@
+/* The only writer of state. It owns the fleet and the placer, and keeps the store equal to them.
+ *
+ * An operation changes memory at once and is durable after the next ledger_commit; until then,
+ * nothing that was computed from the ledger may be told to anyone. An operation that fails changes
+ * nothing. Pointers into the ledger hold until the next call that takes it without const.
+ *
+ * The operations are in hosts.h, allocations.h, adoption.h, plans.h, tenants.h and history.h. */
+#ifndef BERTH_LEDGER_LEDGER_H
+#define BERTH_LEDGER_LEDGER_H
+
+#include "placement/placer.h"
+#include "store/store.h"
+
+struct ledger;
+
+/* For metrics and logs. Any function may be NULL, and none may call the ledger. */
+struct ledger_observer {
+    /* Around each search for a new allocation or a move. After STATUS_NO_FIT, `predicate` is the
+     * one that came nearest, in a string that outlives the ledger; otherwise it is NULL. */
+    void (*decision_begins)(void *context);
+    void (*decision_ends)(void *context, enum status_code outcome, const char *predicate);
+    /* Each event once it is on disk. Its `action` outlives the ledger. */
+    void (*committed)(void *context, const struct log_event *event);
+    void *context;
+};
+
+struct ledger_options {
+    struct policies policies;
+    bool cordon_new_hosts;
+    struct host_settings new_host_settings; /* its strings must outlive the ledger */
+    int64_t events_kept;
+    struct ledger_observer observer;
+};
+
+struct ledger_options ledger_options_default(void);
+
+/* The store must outlive the ledger, which is not ready before ledger_lead has succeeded. Fails
+ * on bad options. */
+struct ledger *ledger_open(struct store *store, const struct ledger_options *options,
+                           struct status *status);
+/* Drops what is not committed. */
+void ledger_close(struct ledger *ledger);
+
+/* Seeks or keeps the lead, and loads the store on gaining it and after a commit whose outcome is
+ * unknown. Call it every STORE_LEAD_INTERVAL_MS. Returns whether the ledger is ready. If the lead
+ * was lost while writes were pending, the next ledger_commit fails. */
+bool ledger_lead(struct ledger *ledger, struct instant now, struct status *status);
+
+/* Whether it leads and its memory is the store's. If not, operations fail with STATUS_UNAVAILABLE
+ * and nothing that is read from it, tokens included, may be trusted. */
+bool ledger_is_ready(const struct ledger *ledger, int64_t monotonic_ms);
+
+/* Lapses reservations, marks silent hosts stale and repeats what a failed commit undid. It may
+ * leave writes pending. Call it every STORE_LEAD_INTERVAL_MS: a gap of more than LEDGER_FROZEN_MS
+ * between calls is time in which nobody could be heard, and counts towards no deadline. */
+enum {
+    LEDGER_FROZEN_MS = 1000
+};
+void ledger_tick(struct ledger *ledger, struct instant now);
+
+bool ledger_has_pending(const struct ledger *ledger);
+
+/* Writes all that is pending as one transaction. A failure is STATUS_UNAVAILABLE, and undoes every
+ * operation since the last commit. */
+bool ledger_commit(struct ledger *ledger, struct status *status);
+
+/* Never NULL, and replaced by a load. For questions only: leave both as they were. */
+struct fleet *ledger_fleet(const struct ledger *ledger);
+struct placer *ledger_placer(const struct ledger *ledger);
+
+/* Who asks, why and when. All but `now` may be zero. */
+struct call {
+    struct instant now;
+    const char *actor;
+    const char *reason;  /* for the event log, and the reason of a cordon */
+    const char *project; /* to which the caller is confined: others' are STATUS_FORBIDDEN */
+    int64_t generation;  /* If-Match: an allocation with another is STATUS_STALE_GENERATION */
+};
+
+/* Compares memory with the store, and looks for cards that are over-booked. Adds a sentence for
+ * each problem, up to a hundred. Fails only if it could not look. */
+bool ledger_check(struct ledger *ledger, struct arena *arena, struct names *problems,
+                  struct status *status);
+
+#endif
