@@ -1,0 +1,67 @@
+#include "formats/kube_text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char spaces[] = " \t\r\n";
+
+static struct names split(const char *text, char separator, bool keeps_empty, struct arena *arena)
+{
+    struct names parts = {0};
+    while (text && !arena->failed) {
+        text += strspn(text, spaces);
+        const char *end = strchr(text, separator);
+        size_t size = end ? (size_t)(end - text) : strlen(text);
+        while (size && strchr(spaces, text[size - 1]))
+            size--;
+        char *part = size || keeps_empty ? arena_array(arena, size + 1, 1) : NULL;
+        if (part)
+            names_add(&parts, arena, memcpy(part, text, size));
+        text = end ? end + 1 : NULL;
+    }
+    return arena->failed ? (struct names){0} : parts;
+}
+
+struct names kube_text_split(const char *text, char separator, struct arena *arena)
+{
+    return split(text, separator, true, arena);
+}
+
+struct names kube_text_list(const char *text, struct arena *arena)
+{
+    return split(text, ',', false, arena);
+}
+
+int64_t kube_text_number(const char *text, int64_t most, struct json place, const char *what)
+{
+    size_t count = strspn(text, "0123456789");
+    int64_t value = count && count < 19 && !text[count] ? strtoll(text, NULL, 10) : -1;
+    if (value >= 0 && value <= most)
+        return value;
+    json_fail(place, "%s must be a whole number from 0 to %" PRId64 ", not \"%s\"", what, most,
+              text);
+    return 0;
+}
+
+void kube_text_document(struct json annotation, void (*read)(struct json root, void *context),
+                        void *context)
+{
+    const char *text = json_text(annotation);
+    if (!text)
+        return;
+    struct json_document document;
+    struct status fault;
+    read(json_parse(&document, text, strlen(text), JSON_LENIENT, &fault), context);
+    if (document.failed && fault.code == STATUS_NO_MEMORY)
+        json_no_memory(annotation);
+    else if (document.failed)
+        json_fail(annotation, "%s", fault.detail);
+    json_close(&document);
+}
+
+struct json kube_apart(struct json value, struct json_document *document, struct status *status)
+{
+    *document = (struct json_document){.root = value.node, .status = status, .mode = JSON_LENIENT};
+    return (struct json){.document = document, .node = value.node};
+}
