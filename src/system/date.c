@@ -4,6 +4,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "model/text.h"
+
 enum {
     DAY_SECONDS = 86400
 };
@@ -73,21 +75,4 @@ bool date_parse_time(const char *text, const char *field, int64_t *wall_ms, stru
                            "%s: \"%s\" is not a time such as 2026-03-01T14:30:00Z", field, text);
     *wall_ms = seconds * 1000 + ms;
     return true;
-}
-
-struct number_text date_day_text(int64_t day)
-{
-    struct number_text date = date_time_text(day * DAY_SECONDS * 1000);
-    date.text[strcspn(date.text, "T")] = '\0';
-    return date;
-}
-
-struct number_text date_time_text(int64_t wall_ms)
-{
-    struct number_text date = {""};
-    time_t seconds = wall_ms / 1000;
-    struct tm fields;
-    if (gmtime_r(&seconds, &fields) && strftime(date.text, sizeof date.text, "%FT%T", &fields))
-        text_append(date.text, sizeof date.text, ".%03dZ", (int)(wall_ms % 1000));
-    return date;
 }

@@ -3,7 +3,9 @@
 #ifndef BERTH_SYSTEM_DATE_H
 #define BERTH_SYSTEM_DATE_H
 
-#include "model/text.h"
+#include <stdint.h>
+
+#include "model/status.h"
 
 /* "2026-03-01", "2026/3/1" or "1 March 2026", as days since 1970. */
 bool date_parse_day(const char *text, const char *field, int64_t *day, struct status *status);
@@ -11,9 +13,5 @@ bool date_parse_day(const char *text, const char *field, int64_t *day, struct st
 /* A day and a time, as in RFC 3339 or "2026-03-01 14:30", as wall time. Without "Z", "UTC" or an
  * offset it is local time. */
 bool date_parse_time(const char *text, const char *field, int64_t *wall_ms, struct status *status);
-
-/* "2026-03-01", and "2026-03-01T14:30:00.000Z". */
-struct number_text date_day_text(int64_t day);
-struct number_text date_time_text(int64_t wall_ms);
 
 #endif

@@ -1,7 +1,8 @@
 #include "system/log.h"
 
-#include "system/clock.h"
-#include "system/date.h"
+#include <time.h>
+
+#include "model/text.h"
 #include "system/terminal.h"
 
 void log_line(const char *level, const char *format, ...)
@@ -11,5 +12,8 @@ void log_line(const char *level, const char *format, ...)
     va_start(arguments, format);
     text_vappend(message, sizeof message, format, arguments);
     va_end(arguments);
-    terminal_line(stderr, "%s %s: %s", date_time_text(clock_now().wall_ms).text, level, message);
+    char stamp[32];
+    time_t now = time(NULL);
+    strftime(stamp, sizeof stamp, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
+    terminal_line(stderr, "%s %s: %s", stamp, level, message);
 }

@@ -1,0 +1,54 @@
+/* What a verb of `berth` is given, and how it reads its flags.
+ *
+ * A verb prints its result and returns true, or returns false with the fault in `status`, which is
+ * then printed for it. The exit status follows from the fault. */
+#ifndef BERTH_CLI_VERB_H
+#define BERTH_CLI_VERB_H
+
+#include "model/text.h"
+#include "system/options.h"
+
+struct invocation {
+    struct options options;
+    struct arena *arena; /* lasts until the program ends; a lack of memory is reported then */
+    bool json;           /* --json was given */
+    struct status status;
+    bool misused;            /* the fault is in the command line */
+    struct session *session; /* see cli/session.h */
+};
+
+struct verb {
+    /* Its name is "berth " and the verb. One of its lists of options must be left free for those
+     * that all verbs have, such as --json. */
+    struct command command;
+    bool (*run)(struct invocation *call);
+};
+
+/* NULL if there are too few. */
+const char *verb_operand(const struct invocation *call, size_t index);
+
+/* Records wrong usage. The second takes the fault that is already in the status. Both are false. */
+bool verb_misuse(struct invocation *call, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+bool verb_blame_usage(struct invocation *call);
+
+/* A flag's name has no dashes before it. */
+const char *flag_text(const struct invocation *call, const char *name);
+bool flag_given(const struct invocation *call, const char *name);
+
+/* Each leaves the value as it is if the flag is absent, and records a bad one as wrong usage. */
+bool flag_integer(struct invocation *call, const char *name, int64_t least, int64_t most,
+                  int64_t *value);
+bool flag_decimal(struct invocation *call, const char *name, double *value);
+bool flag_mib(struct invocation *call, const char *name, int64_t *mib);
+bool flag_cpu_milli(struct invocation *call, const char *name, int64_t *cpu_milli);
+bool flag_choice(struct invocation *call, const char *name, const char *const *words, size_t count,
+                 int *choice);
+/* Adds each KEY=VALUE to the labels, which are in `arena`. */
+bool flag_labels(struct invocation *call, const char *name, struct labels *labels,
+                 struct arena *arena);
+
+/* Splits "KEY=VALUE", which `name` gave, into strings in the invocation's arena. */
+bool flag_split(struct invocation *call, const char *name, const char *text, struct label *pair);
+
+#endif
