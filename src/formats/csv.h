@@ -10,7 +10,7 @@
 #include "system/file.h"
 
 enum {
-    CSV_COLUMN_LIMIT = 16
+    CSV_COLUMN_LIMIT = 32
 };
 
 struct csv_column {
