@@ -87,6 +87,8 @@ struct json json_get(struct json object, const char *key);
 /* Records a fault if the value is absent, and returns it. */
 struct json json_required(struct json value);
 enum json_kind json_kind(struct json value);
+/* Whether the value is there to be read as `kind`. One of another kind is a fault. */
+bool json_is(struct json value, enum json_kind kind);
 
 static inline bool json_present(struct json value)
 {
@@ -102,6 +104,8 @@ size_t json_count(struct json array, size_t limit);
 
 /* An absent value gives the fallback, or NULL, 0 or unknown. One of another type is a fault. */
 const char *json_text(struct json value);
+/* A string that text_check_name accepts. */
+const char *json_name(struct json value);
 bool json_flag(struct json value, bool fallback);
 double json_number(struct json value, double fallback);
 struct reading json_reading(struct json value);
@@ -118,7 +122,10 @@ int64_t json_time_ms(struct json value, int64_t fallback);
 /* Copies in the arena, whose lack of memory becomes the document's fault. The names are an array
  * of at most `limit` strings, in their order and not settled; the labels an object of strings. */
 const char *json_text_copy(struct json value, struct arena *arena);
+const char *json_name_copy(struct json value, struct arena *arena);
 struct names json_names(struct json array, size_t limit, struct arena *arena);
 struct labels json_labels(struct json object, struct arena *arena);
+/* Zeroed room in the arena for as many items of `size` bytes as a loop over the array will meet. */
+void *json_room(struct json array, size_t limit, size_t size, struct arena *arena);
 
 #endif
