@@ -7,12 +7,10 @@
 #ifndef BERTH_SERVER_EXCHANGE_H
 #define BERTH_SERVER_EXCHANGE_H
 
-#include "model/records.h"
-#include "model/report.h"
+#include "ledger/ledger.h"
 #include "server/route.h"
 #include "wire/json_writer.h"
 
-struct ledger;
 struct server;
 
 struct caller {
@@ -37,6 +35,9 @@ struct exchange {
     struct arena arena;      /* for the handler too; cleared when the reply has left */
 };
 
+/* What the ledger is to know of the caller, with the query's `reason`. */
+struct call exchange_call(const struct exchange *exchange);
+
 /* NULL if the parameter is absent. */
 const char *exchange_query(const struct exchange *exchange, const char *name);
 /* These leave `value` as it is if the parameter is absent. A flag is "true" or "false". */
@@ -60,7 +61,7 @@ void exchange_reply_empty(struct exchange *exchange);
 /* Replies with application/problem+json and the HTTP status that belongs to the code. Whatever was
  * written to `exchange->json` is dropped. */
 void exchange_fail(struct exchange *exchange, const struct status *status);
-/* The same with the report's rejections, which the metrics count. */
+/* The same with the report's rejections. */
 void exchange_refuse(struct exchange *exchange, const struct status *status,
                      const struct report *report);
 
