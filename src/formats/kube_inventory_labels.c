@@ -109,9 +109,7 @@ static void deal_instances(struct json labels, struct host *host, size_t first)
         snprintf(key, sizeof key, "%.*s.memory", stem, label.key);
         snprintf(profile, sizeof profile, "%s", label.key + strlen(mig_prefix));
         profile[length_before(profile, ".count")] = '\0';
-        char *media = strstr(profile, ".me"); /* a label cannot have the "+" */
-        if (media)
-            *media = '+';
+        kube_text_mig_profile(profile);
         int64_t memory_mib =
             label_number(json_get(labels, key), LIMIT_AMOUNT, "the memory in MiB", 0);
         int64_t count = label_number(label, (int64_t)cards * LIMIT_MIG_INSTANCES, "the count", 0);

@@ -44,6 +44,13 @@ int64_t kube_text_number(const char *text, int64_t most, struct json place, cons
     return 0;
 }
 
+void kube_text_mig_profile(char *profile)
+{
+    char *media = strstr(profile, ".me");
+    if (media)
+        *media = '+';
+}
+
 void kube_text_document(struct json annotation, void (*read)(struct json root, void *context),
                         void *context)
 {

@@ -14,6 +14,9 @@ struct names kube_text_list(const char *text, struct arena *arena);
 /* Plain decimal digits, as programs write them. A fault is recorded at `place`, and gives 0. */
 int64_t kube_text_number(const char *text, int64_t most, struct json place, const char *what);
 
+/* Respells a MIG profile that was part of a key, which cannot have a "+": 1g.5gb.me. */
+void kube_text_mig_profile(char *profile);
+
 /* Calls `read` with the JSON document that an annotation holds, if it is present. A fault within
  * that document becomes the annotation's. */
 void kube_text_document(struct json annotation, void (*read)(struct json root, void *context),
