@@ -4,13 +4,14 @@
 
 #include "formats/kube_request.h"
 #include "formats/kube_text.h"
-#include "model/text.h"
+#include "system/units.h"
 
 struct holding {
     const struct kube_pod *pod;
     const struct host *host;
     struct arena *arena;
-    struct json place; /* for faults */
+    struct status *status; /* of the first fault */
+    bool failed;
     struct grant grants[LIMIT_DEVICES];
     size_t count;
     size_t
@@ -18,11 +19,24 @@ struct holding {
     struct card_use uses[LIMIT_DEVICES];
 };
 
+__attribute__((format(printf, 2, 3))) static void fail(struct holding *holding, const char *format,
+                                                       ...)
+{
+    if (holding->failed)
+        return;
+    holding->failed = true;
+    *holding->status = (struct status){.code = STATUS_INVALID};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vappend(holding->status->detail, sizeof holding->status->detail, format, arguments);
+    va_end(arguments);
+}
+
 static const struct device *find_card(struct holding *holding, const char *id)
 {
     const struct device *device = id ? host_find_device(holding->host, id) : NULL;
     if (!device && id)
-        json_fail(holding->place, "it was given the card %s, which its node does not list", id);
+        fail(holding, "it was given the card %s, which its node does not list", id);
     return device;
 }
 
@@ -31,7 +45,7 @@ static void add_grant(struct holding *holding, struct grant grant)
     if (holding->count < LIMIT_DEVICES)
         holding->grants[holding->count++] = grant;
     else
-        json_fail(holding->place, "it holds more than %d devices", LIMIT_DEVICES);
+        fail(holding, "it holds more than %d devices", LIMIT_DEVICES);
 }
 
 static void add_place(struct holding *holding, const struct device *device,
@@ -69,13 +83,15 @@ static void lend(struct holding *holding, struct grant need)
 static void read_device(struct holding *holding, const char *text, enum kube_role role)
 {
     struct names fields = kube_text_split(text, ',', holding->arena);
-    if (fields.count < 4) {
-        json_fail(holding->place, "its device \"%s\" is not like GPU-1,NVIDIA,3000,30", text);
+    int64_t units, cores;
+    struct status unused;
+    if (fields.count < 4 ||
+        !units_parse_integer(fields.items[2], 0, INT32_MAX, "", &units, &unused) ||
+        !units_parse_integer(fields.items[3], 0, INT32_MAX, "", &cores, &unused)) {
+        fail(holding, "its device \"%s\" is not like GPU-1,NVIDIA,3000,30", text);
         return;
     }
     const struct device *device = find_card(holding, fields.items[0]);
-    int64_t units = kube_text_number(fields.items[2], INT32_MAX, holding->place, "its memory");
-    int64_t cores = kube_text_number(fields.items[3], INT32_MAX, holding->place, "its cores");
     if (!device)
         return;
     struct grant grant = {
@@ -100,7 +116,7 @@ static void read_role(struct holding *holding, struct names entries, enum kube_r
         if ((is_known ? pod->containers[i].role : KUBE_MAIN) != role)
             continue;
         struct names devices = kube_text_split(entries.items[i], ':', holding->arena);
-        for (size_t j = 0; j < devices.count && json_ok(holding->place); j++)
+        for (size_t j = 0; j < devices.count && !holding->failed; j++)
             if (*devices.items[j])
                 read_device(holding, devices.items[j], role);
     }
@@ -151,7 +167,7 @@ static void read_cuts(struct holding *holding)
     for (struct json item = json_items(root); json_step(&item);)
         read_cut(holding, item);
     if (document.failed)
-        json_fail(holding->place, "hami.io/vgpu-mig-allocations: %s", fault.detail);
+        fail(holding, "hami.io/vgpu-mig-allocations: %s", fault.detail);
     json_close(&document);
 }
 
@@ -191,7 +207,7 @@ static void take_any(struct holding *holding, int32_t count, enum sharing sharin
         while (count > 0 && take_free(holding, i, sharing, profile))
             count--;
     if (count > 0)
-        json_fail(holding->place, "its node has too few free cards for it");
+        fail(holding, "its node has too few free cards for it");
 }
 
 static void take_counts(struct holding *holding, enum sharing sharing)
@@ -239,8 +255,7 @@ struct request *kube_holding(const struct kube_pod *pod, const struct host *host
                              struct arena *arena, struct placement *placement,
                              struct status *status)
 {
-    struct json_document faults = {.status = status, .mode = JSON_LENIENT};
-    struct holding holding = {.pod = pod, .host = host, .arena = arena, .place.document = &faults};
+    struct holding holding = {.pod = pod, .host = host, .arena = arena, .status = status};
     struct kube_terms terms = kube_terms_of(pod, host);
     if (terms.manner == KUBE_SHARES)
         read_shares(&holding);
@@ -249,7 +264,7 @@ struct request *kube_holding(const struct kube_pod *pod, const struct host *host
     else
         take_counts(&holding, terms.sharing);
     if (holding.count == 0)
-        json_fail(holding.place, "no annotation says which cards it has");
+        fail(&holding, "no annotation says which cards it has");
 
     struct request *request = kube_request_new(pod);
     if (request)
@@ -262,7 +277,7 @@ struct request *kube_holding(const struct kube_pod *pod, const struct host *host
     };
     if (!request || arena->failed)
         status_set(status, STATUS_NO_MEMORY, "out of memory");
-    else if (!faults.failed && request_prepare(request, status))
+    else if (!holding.failed && request_prepare(request, status))
         return request;
     request_free(request);
     return NULL;

@@ -48,7 +48,7 @@ static bool describe(struct json labels, const struct kube_node_options *options
     description->model = arena_format(&host->arena, "%.*s", length_before(model, "-SHARED"), model);
     description->memory_mib = label_number(memory, LIMIT_AMOUNT, "the memory in MiB", 0);
     if (description->memory_mib == 0)
-        description->memory_mib = options->gpu_memory_mib;
+        description->memory_mib = options->defaults.gpu_memory_mib;
     description->replicas = label_number(json_get(labels, "nvidia.com/gpu.replicas"), LIMIT_AMOUNT,
                                          "the number of replicas", 1);
     return description->model && json_ok(labels);
@@ -147,7 +147,7 @@ void kube_inventory_from_labels(struct json labels, struct json allocatable,
         whole = offered < whole ? offered : whole - 1;
     for (size_t i = 0; i < whole; i++) {
         struct device *device = &host->devices[i];
-        device->sharing = description.replicas > 1 ? SHARING_UNLIMITED : options->sharing;
+        device->sharing = description.replicas > 1 ? SHARING_UNLIMITED : options->defaults.sharing;
         device->slots = description.replicas > 1 ? description.replicas : 0;
         if (offered && i >= offered) {
             device->healthy = false;

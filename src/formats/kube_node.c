@@ -93,10 +93,21 @@ bool kube_node_read(struct json node, const struct kube_node_options *options, s
 
 struct import {
     const struct kube_node_options *options;
-    kube_host_taker *take;
-    void *context;
-    size_t nodes, hosts;
+    struct host_list *hosts;
+    size_t nodes;
 };
+
+static void note_unlabelled(struct host_list *hosts, struct json node)
+{
+    struct json allocatable = json_get(json_get(node, "status"), "allocatable");
+    if (kube_quantity(json_get(allocatable, "nvidia.com/gpu"), KUBE_WHOLE, 0) == 0)
+        return;
+    const char *note =
+        arena_format(&hosts->arena, "node %s offers GPUs but has no labels for them; passed over",
+                     json_text(json_get(json_get(node, "metadata"), "name")));
+    if (note)
+        names_add(&hosts->notes, &hosts->arena, note);
+}
 
 static bool import_node(struct import *import, struct json node, struct status *status)
 {
@@ -109,8 +120,9 @@ static bool import_node(struct import *import, struct json node, struct status *
     if (!kube_node_read(node, import->options, &host, status))
         return false;
     import->nodes++;
-    import->hosts += host != NULL;
-    return !host || import->take(import->context, host, status);
+    if (!host)
+        note_unlabelled(import->hosts, node);
+    return !host || host_list_add(import->hosts, host, status);
 }
 
 static bool import_all(struct import *import, struct json root, struct status *status)
@@ -127,7 +139,7 @@ static bool import_all(struct import *import, struct json root, struct status *s
     if (import->nodes == 0)
         return status_fail(status, STATUS_INVALID,
                            "no nodes found; give the output of `kubectl get nodes -o json`");
-    if (import->hosts == 0)
+    if (import->hosts->count == 0)
         return status_fail(
             status, STATUS_INVALID,
             "none of its %zu node%s has GPUs that GPU Feature Discovery has labelled "
@@ -137,9 +149,9 @@ static bool import_all(struct import *import, struct json root, struct status *s
 }
 
 bool kube_nodes_read(const struct file *file, const struct kube_node_options *options,
-                     kube_host_taker *take, void *context, struct status *status)
+                     struct host_list *hosts, struct status *status)
 {
-    struct import import = {options, take, context, 0, 0};
+    struct import import = {options, hosts, 0};
     struct json_document document;
     struct json root = json_parse(&document, file->text, file->size, JSON_LENIENT, status);
     bool ok = import_all(&import, root, status);

@@ -5,14 +5,13 @@
 #ifndef BERTH_FORMATS_KUBE_NODE_H
 #define BERTH_FORMATS_KUBE_NODE_H
 
-#include "model/host.h"
+#include "formats/host_list.h"
 #include "system/file.h"
 #include "wire/json.h"
 
 /* What nodes may not say. Ready when zeroed. */
 struct kube_node_options {
-    enum sharing sharing;          /* of whole cards that only labels describe */
-    int64_t gpu_memory_mib;        /* where the label is absent */
+    struct host_defaults defaults; /* for whole cards that only labels describe */
     int64_t volcano_memory_factor; /* the MiB in Volcano's unit; 0 stands for 1 */
 };
 
@@ -32,12 +31,9 @@ enum kube_plugin kube_host_plugin(const struct host *host);
 bool kube_node_read(struct json node, const struct kube_node_options *options, struct host **host,
                     struct status *status);
 
-/* Takes over the host, even when it fails. */
-typedef bool kube_host_taker(void *context, struct host *host, struct status *status);
-
-/* Hands over each GPU node of `kubectl get nodes -o json`, or the file's single Node. It is an
- * error if there is none. Every error begins with the file's name. */
+/* Adds each GPU node of `kubectl get nodes -o json`, or the file's single Node. It is an error if
+ * there is none. Every error begins with the file's name. */
 bool kube_nodes_read(const struct file *file, const struct kube_node_options *options,
-                     kube_host_taker *take, void *context, struct status *status);
+                     struct host_list *hosts, struct status *status);
 
 #endif

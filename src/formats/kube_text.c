@@ -1,8 +1,8 @@
 #include "formats/kube_text.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "system/units.h"
 
 static const char spaces[] = " \t\r\n";
 
@@ -35,13 +35,11 @@ struct names kube_text_list(const char *text, struct arena *arena)
 
 int64_t kube_text_number(const char *text, int64_t most, struct json place, const char *what)
 {
-    size_t count = strspn(text, "0123456789");
-    int64_t value = count && count < 19 && !text[count] ? strtoll(text, NULL, 10) : -1;
-    if (value >= 0 && value <= most)
-        return value;
-    json_fail(place, "%s must be a whole number from 0 to %" PRId64 ", not \"%s\"", what, most,
-              text);
-    return 0;
+    int64_t value = 0;
+    struct status fault;
+    if (!units_parse_integer(text, 0, most, what, &value, &fault))
+        json_fail(place, "%s", fault.detail);
+    return value;
 }
 
 void kube_text_mig_profile(char *profile)

@@ -11,7 +11,7 @@ struct names kube_text_split(const char *text, char separator, struct arena *are
 /* The same for a list with commas, without its empty parts. */
 struct names kube_text_list(const char *text, struct arena *arena);
 
-/* Plain decimal digits, as programs write them. A fault is recorded at `place`, and gives 0. */
+/* A whole number from 0 to `most`. A fault is recorded at `place`, and gives 0. */
 int64_t kube_text_number(const char *text, int64_t most, struct json place, const char *what);
 
 /* Respells a MIG profile that was part of a key, which cannot have a "+": 1g.5gb.me. */
