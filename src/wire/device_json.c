@@ -45,7 +45,8 @@ struct telemetry *wire_read_telemetry(struct json value)
     return NULL;
 }
 
-void wire_write_telemetry(struct json_writer *writer, const struct telemetry *telemetry)
+void wire_write_telemetry(struct json_writer *writer, const struct telemetry *telemetry,
+                          enum host_view view)
 {
     static const struct telemetry unknown;
     if (!telemetry)
@@ -57,7 +58,7 @@ void wire_write_telemetry(struct json_writer *writer, const struct telemetry *te
     json_put_reading(writer, "memory_temperature_c", telemetry->memory_temperature_c);
     json_put_reading(writer, "xid", telemetry->xid);
     json_begin_array(writer, "workloads");
-    for (size_t i = 0; i < telemetry->workload_count; i++) {
+    for (size_t i = 0; view != HOST_DISCREET && i < telemetry->workload_count; i++) {
         json_begin_object(writer, NULL);
         json_put_text(writer, "namespace", telemetry->workloads[i].namespace_name);
         json_put_text(writer, "pod", telemetry->workloads[i].pod);
@@ -210,7 +211,6 @@ static void write_inventory(struct json_writer *writer, const struct device *dev
     json_offer_text(writer, "parent", device->parent);
     json_offer_text(writer, "mdev_type", device->mdev_type);
     json_offer_names(writer, "companions", &device->companions);
-    json_offer_names(writer, "guests", &device->guests);
     if (device->mig && device->mig->profile_count)
         write_profiles(writer, device->mig);
     if (device->mig && device->mig->instance_count)
@@ -233,11 +233,13 @@ void wire_write_device(struct json_writer *writer, const struct device *device, 
 {
     json_begin_object(writer, NULL);
     write_inventory(writer, device);
-    if (view == HOST_SERVED)
+    if (view != HOST_DISCREET)
+        json_offer_names(writer, "guests", &device->guests);
+    if (view != HOST_INVENTORY)
         write_computed(writer, device);
     else
         json_offer_flag(writer, "missing", device->missing);
-    if (view == HOST_SERVED || device->telemetry)
-        wire_write_telemetry(writer, device->telemetry);
+    if (view != HOST_INVENTORY || device->telemetry)
+        wire_write_telemetry(writer, device->telemetry, view);
     json_end_object(writer);
 }

@@ -13,6 +13,7 @@ void wire_write_device(struct json_writer *writer, const struct device *device,
  * passed over, since an agent may be newer than its server. */
 struct telemetry *wire_read_telemetry(struct json value);
 /* NULL is written with every reading unknown. */
-void wire_write_telemetry(struct json_writer *writer, const struct telemetry *telemetry);
+void wire_write_telemetry(struct json_writer *writer, const struct telemetry *telemetry,
+                          enum host_view view);
 
 #endif

@@ -118,7 +118,7 @@ static void write_card_sets(struct json_writer *writer, const struct host *host)
     json_end_array(writer);
 }
 
-static void write_computed(struct json_writer *writer, const struct host *host)
+static void write_computed(struct json_writer *writer, const struct host *host, enum host_view view)
 {
     json_put_text(writer, "state", host_state_names[host_state_of(host)]);
     json_put_flag(writer, "cordoned", host->cordoned);
@@ -126,7 +126,10 @@ static void write_computed(struct json_writer *writer, const struct host *host)
     json_put_integer(writer, "cpu_milli_allocated", host->cpu_milli_allocated);
     json_put_integer(writer, "memory_mib_allocated", host->memory_mib_allocated);
     json_put_reading(writer, "utilization_percent", host_utilization(host));
-    wire_write_settings(writer, "settings", &host->settings);
+    struct host_settings settings = host->settings;
+    if (view == HOST_DISCREET)
+        settings.projects.count = 0;
+    wire_write_settings(writer, "settings", &settings);
 }
 
 void wire_write_host(struct json_writer *writer, const char *key, const struct host *host,
@@ -142,8 +145,8 @@ void wire_write_host(struct json_writer *writer, const char *key, const struct h
     json_offer_integer(writer, "heartbeat_ttl_seconds", host->heartbeat_ttl_seconds);
     json_put_integer(writer, "cpu_milli", host->cpu_milli);
     json_put_integer(writer, "memory_mib", host->memory_mib);
-    if (view == HOST_SERVED)
-        write_computed(writer, host);
+    if (view != HOST_INVENTORY)
+        write_computed(writer, host, view);
     json_begin_array(writer, "devices");
     for (size_t i = 0; i < host->device_count; i++)
         wire_write_device(writer, &host->devices[i], view);
@@ -192,7 +195,7 @@ void wire_write_heartbeat(struct json_writer *writer, const char *key, const str
         json_put_flag(writer, "healthy", device->healthy);
         json_offer_text(writer, "health_reason", device->health_reason);
         json_put_names(writer, "guests", &device->guests);
-        wire_write_telemetry(writer, device->telemetry);
+        wire_write_telemetry(writer, device->telemetry, HOST_INVENTORY);
         json_end_object(writer);
     }
     json_end_array(writer);

@@ -10,13 +10,14 @@
 
 enum host_view {
     HOST_INVENTORY, /* what registers it, with its name and any telemetry */
-    HOST_SERVED     /* with all that is computed, as the server returns it */
+    HOST_SERVED,    /* with all that is computed, as the server returns it */
+    HOST_DISCREET   /* the same without the names of guests, pods and projects, for one tenant */
 };
 
 /* A prepared host for the caller to free, or NULL. With a NULL name the document must have one.
  * What the server computes is passed over, and a device marked `missing` is left out. */
 struct host *wire_read_host(struct json value, const char *name);
-/* The host need be prepared only for HOST_SERVED. */
+/* The host need be not be prepared for HOST_INVENTORY. */
 void wire_write_host(struct json_writer *writer, const char *key, const struct host *host,
                      enum host_view view);
 

@@ -125,6 +125,9 @@ const char *json_text_copy(struct json value, struct arena *arena);
 const char *json_name_copy(struct json value, struct arena *arena);
 struct names json_names(struct json array, size_t limit, struct arena *arena);
 struct labels json_labels(struct json object, struct arena *arena);
+/* For a list whose absence means "any". An empty one is a fault, since a caller whose own filter
+ * left nothing does not mean everything. */
+struct names json_some_names(struct json array, size_t limit, struct arena *arena);
 /* Zeroed room in the arena for as many items of `size` bytes as a loop over the array will meet. */
 void *json_room(struct json array, size_t limit, size_t size, struct arena *arena);
 

@@ -137,6 +137,14 @@ struct names json_names(struct json array, size_t limit, struct arena *arena)
     return names;
 }
 
+struct names json_some_names(struct json array, size_t limit, struct arena *arena)
+{
+    struct names names = json_names(array, limit, arena);
+    if (json_present(array) && names.count == 0)
+        json_fail(array, "must name at least one, or be left out");
+    return names;
+}
+
 struct labels json_labels(struct json object, struct arena *arena)
 {
     struct labels labels = {0};

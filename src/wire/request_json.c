@@ -3,14 +3,6 @@
 #include "model/limits.h"
 #include "model/text.h"
 
-struct names wire_read_allowed(struct json array, size_t limit, struct arena *arena)
-{
-    struct names names = json_names(array, limit, arena);
-    if (json_present(array) && names.count == 0)
-        json_fail(array, "must not be empty; leave it out to allow any");
-    return names;
-}
-
 static int32_t read_small(struct json value, int32_t least, int32_t most, int32_t fallback)
 {
     return (int32_t)json_integer(value, least, most, fallback);
@@ -26,7 +18,7 @@ static void read_entry(struct json value, struct arena *arena, struct entry *ent
     entry->vendor = json_text_copy(json_get(value, "vendor"), arena);
     entry->system = json_text_copy(json_get(value, "system"), arena);
     entry->path = json_text_copy(json_get(value, "path"), arena);
-    entry->ids = wire_read_allowed(json_get(value, "ids"), LIMIT_NAMES, arena);
+    entry->ids = json_some_names(json_get(value, "ids"), LIMIT_NAMES, arena);
     entry->exclude_ids = json_names(json_get(value, "exclude_ids"), LIMIT_NAMES, arena);
     entry->models = json_names(json_get(value, "models"), LIMIT_NAMES, arena);
     entry->exclude_models = json_names(json_get(value, "exclude_models"), LIMIT_NAMES, arena);
@@ -66,7 +58,7 @@ static void read_host_filters(struct json value, struct request *request)
 {
     struct arena *arena = &request->arena;
     request->zone = json_text_copy(json_get(value, "zone"), arena);
-    request->hosts = wire_read_allowed(json_get(value, "hosts"), LIMIT_HOST_NAMES, arena);
+    request->hosts = json_some_names(json_get(value, "hosts"), LIMIT_HOST_NAMES, arena);
     request->exclude_hosts = json_names(json_get(value, "exclude_hosts"), LIMIT_HOST_NAMES, arena);
     request->prefer_hosts = json_names(json_get(value, "prefer_hosts"), LIMIT_HOST_NAMES, arena);
     struct json labels = json_get(value, "labels");

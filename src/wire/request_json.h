@@ -9,9 +9,6 @@
 struct request *wire_read_request(struct json value);
 /* The same from a whole strict document. */
 struct request *wire_parse_request(const char *text, size_t size, struct status *status);
-/* As json_names, for a list of all that is allowed. An empty one is a fault: a caller whose own
- * filter left nothing must not be given anything. */
-struct names wire_read_allowed(struct json array, size_t limit, struct arena *arena);
 
 /* Canonical: defaults are left out, equal prepared requests give the same text, and the text reads
  * back as an equal request. */

@@ -1,0 +1,157 @@
+/* Questions about what is free, which change nothing. */
+#include <math.h>
+
+#include "model/card_name.h"
+#include "model/limits.h"
+#include "model/text.h"
+#include "server/routes/handlers.h"
+#include "server/routes/summary.h"
+#include "wire/report_json.h"
+
+enum {
+    ANY_SHARING = -1,
+    CANDIDATES = 10,
+    MOST_CANDIDATES = 10000
+};
+
+/* Leaves the devices to count as the one entry of `api->request`, but for their mode. */
+static bool read_kind(struct api_call *api)
+{
+    const char *model = api_query(api, "model");
+    const char *type = api_query(api, "type");
+    api->request = request_new();
+    struct entry *entry = api->request ? request_add_entry(api->request) : NULL;
+    if (!entry)
+        return status_no_memory(&api->status);
+    if (model)
+        names_add(&entry->models, &api->request->arena, model);
+    if (type)
+        entry->type = arena_text(&api->request->arena, type);
+    return text_check_name(model, "model", &api->status) &&
+           text_check_name(type, "type", &api->status) &&
+           exchange_query_number(api->exchange, "min_memory_mib", 0, LIMIT_AMOUNT,
+                                 &entry->min_memory_mib, &api->status) &&
+           request_prepare(api->request, &api->status);
+}
+
+static int64_t write_count(struct api_call *api, const struct host *host, int sharing)
+{
+    struct entry entry = api->request->entries[0];
+    int64_t count = 0;
+    for (entry.sharing = 0; entry.sharing < SHARING_COUNT; entry.sharing++)
+        if (sharing == ANY_SHARING || sharing == (int)entry.sharing)
+            count += (int64_t)placer_count(&entry, host);
+    if (count) {
+        json_begin_object(api->reply, NULL);
+        json_put_text(api->reply, "host", host->name);
+        json_put_integer(api->reply, "count", count);
+        json_end_object(api->reply);
+    }
+    return count;
+}
+
+static bool write_counts(struct api_call *api, int sharing)
+{
+    const char *only = api_query(api, "host");
+    const struct host *host = only ? api_find_host(api, only) : fleet_host_after(api->fleet, NULL);
+    if (only && !host)
+        return false;
+    int64_t total = 0;
+    json_begin_object(api->reply, NULL);
+    json_begin_array(api->reply, "hosts");
+    for (; host; host = only ? NULL : fleet_next_host(host))
+        total += write_count(api, host, sharing);
+    json_end_array(api->reply);
+    json_put_integer(api->reply, "total", total);
+    json_end_object(api->reply);
+    return true;
+}
+
+void route_count_devices(struct exchange *exchange)
+{
+    struct api_call api = api_begin(exchange);
+    int sharing = ANY_SHARING;
+    bool ok = api_query_choice(&api, "sharing", sharing_names, SHARING_COUNT, &sharing) &&
+              read_kind(&api) && write_counts(&api, sharing);
+    api_end(&api, ok, 200);
+}
+
+void route_rank(struct exchange *exchange)
+{
+    struct api_call api = api_begin(exchange);
+    int64_t limit = CANDIDATES;
+    bool ok = exchange_query_number(exchange, "limit", 0, MOST_CANDIDATES, &limit, &api.status) &&
+              api_read_question(&api) &&
+              placer_rank(ledger_placer(api.ledger), api.request, (size_t)limit, &api.report,
+                          &api.status);
+    if (ok)
+        wire_write_report(api.reply, NULL, &api.report);
+    api_end(&api, ok, 200);
+}
+
+static void write_best_host(struct json_writer *reply, const struct fleet_summary *summary)
+{
+    if (!summary->best_host) {
+        json_put_null(reply, "best_host");
+        return;
+    }
+    json_begin_object(reply, "best_host");
+    json_put_text(reply, "name", summary->best_host->name);
+    json_put_integer(reply, "gpus", (int64_t)summary->best_gpu_count);
+    json_put_text(reply, "model", summary->best_card->model);
+    json_put_integer(reply, "memory_mib", summary->best_card->memory_mib);
+    json_put_text(reply, "system", card_name_system(summary->best_card->model));
+    json_end_object(reply);
+}
+
+/* Hides the rounding errors of a long sum. */
+static double to_thousandths(double cards)
+{
+    return round(cards * 1000) / 1000;
+}
+
+static void write_model(struct json_writer *reply, const struct model_summary *row)
+{
+    json_begin_object(reply, NULL);
+    json_put_text(reply, "model", row->model);
+    json_put_text(reply, "type", row->type);
+    json_put_text(reply, "sharing", sharing_names[row->sharing]);
+    json_put_text(reply, "system", card_name_system(row->model));
+    json_put_integer(reply, "total", (int64_t)row->total);
+    json_put_integer(reply, "free", (int64_t)row->free);
+    json_put_integer(reply, "unavailable", (int64_t)row->unavailable);
+    json_put_number(reply, "free_cards", to_thousandths(row->free_cards));
+    json_put_number(reply, "stranded_cards", to_thousandths(row->stranded_cards));
+    json_put_reading(reply, "utilization_percent", mean_reading(row->utilization_percent));
+    json_end_object(reply);
+}
+
+static void write_fleet(struct json_writer *reply, const struct fleet *fleet,
+                        const struct fleet_summary *summary)
+{
+    json_begin_object(reply, NULL);
+    json_put_integer(reply, "hosts", (int64_t)fleet->host_count);
+    json_begin_object(reply, "hosts_by_state");
+    for (size_t i = 0; i < HOST_STATE_COUNT; i++)
+        json_put_integer(reply, host_state_names[i], (int64_t)summary->hosts_by_state[i]);
+    json_end_object(reply);
+    json_put_integer(reply, "allocations", (int64_t)fleet->allocation_count);
+    json_put_reading(reply, "utilization_percent", mean_reading(summary->utilization_percent));
+    write_best_host(reply, summary);
+    json_begin_array(reply, "models");
+    for (size_t i = 0; i < summary->model_count; i++)
+        write_model(reply, &summary->models[i]);
+    json_end_array(reply);
+    json_end_object(reply);
+}
+
+void route_get_fleet(struct exchange *exchange)
+{
+    struct api_call api = api_begin(exchange);
+    struct fleet_summary summary = {0};
+    bool ok = fleet_summarize(api.fleet, &summary, &api.status);
+    if (ok)
+        write_fleet(api.reply, api.fleet, &summary);
+    arena_clear(&summary.arena);
+    api_end(&api, ok, 200);
+}

@@ -1,0 +1,180 @@
+#include "server/routes/summary.h"
+
+#include <math.h>
+#include <search.h>
+#include <string.h>
+
+#include "model/limits.h"
+
+enum {
+    FILL_SCALE = 1000000
+};
+
+struct survey {
+    struct fleet_summary *summary;
+    void *rows; /* a tsearch tree of model summaries, which are in the arena */
+    struct model_summary *recent;
+    int64_t best_memory_mib; /* of all GPUs of the best host */
+};
+
+/* What one device has left, in cards, and how much of that a request could have. */
+struct room {
+    double free;
+    double usable;
+};
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct model_summary *a = left;
+    const struct model_summary *b = right;
+    int order = strcmp(a->model ? a->model : "", b->model ? b->model : "");
+    if (order == 0)
+        order = strcmp(a->type, b->type);
+    return order ? order : (int)a->sharing - (int)b->sharing;
+}
+
+static struct model_summary *find_row(struct survey *survey, const struct device *device)
+{
+    struct model_summary key = {
+        .model = device->model, .type = device->type, .sharing = device->sharing};
+    if (survey->recent && compare_rows(survey->recent, &key) == 0)
+        return survey->recent;
+    struct model_summary **found = tfind(&key, &survey->rows, compare_rows);
+    if (!found) {
+        struct model_summary *row = arena_copy(&survey->summary->arena, &key, 1, sizeof key);
+        found = row ? tsearch(row, &survey->rows, compare_rows) : NULL;
+        survey->summary->model_count += found != NULL;
+    }
+    survey->recent = found ? *found : NULL;
+    return survey->recent;
+}
+
+static bool takes_a_holder(const struct device *device)
+{
+    if (device->sharing != SHARING_MIG)
+        return device_has_room(device, &device->use, &(struct share){.memory_mib = 1});
+    for (size_t i = 0; i < device->mig->place_count; i++)
+        if (!(device->mig->places[i].mask & device->use.mig_mask))
+            return true;
+    return false;
+}
+
+static struct room room_of(const struct device *device)
+{
+    if (device->bar != BAR_NONE)
+        return (struct room){0};
+    double left = 1 - (double)device_fill(device, &device->use, FILL_SCALE) / FILL_SCALE;
+    if (device->sharing == SHARING_HAMI && device_share_mib(device) > 0)
+        left = fmax(0, 1 - (double)device->use.memory_mib / (double)device_share_mib(device));
+    return (struct room){left, left > 0 && takes_a_holder(device) ? left : 0};
+}
+
+/* A host that declares none of a resource is not short of it. */
+static double part_left(int64_t free_amount, int64_t allocated)
+{
+    int64_t whole = free_amount + allocated;
+    return whole > 0 ? fmax(0, (double)free_amount / (double)whole) : 1;
+}
+
+/* Each GPU comes with an equal part of its host's CPU and memory. This is the part of the usable
+ * GPU capacity whose own CPU and memory are still free. */
+static double part_supported(const struct host *host, const struct room *rooms, size_t gpu_count)
+{
+    double usable = 0;
+    for (size_t i = 0; i < host->device_count; i++)
+        usable += host->devices[i].is_gpu ? rooms[i].usable : 0;
+    double supported =
+        (double)gpu_count * fmin(part_left(host->cpu_milli_free, host->cpu_milli_allocated),
+                                 part_left(host->memory_mib_free, host->memory_mib_allocated));
+    return supported < usable ? supported / usable : 1;
+}
+
+static void consider_as_best(struct survey *survey, const struct host *host)
+{
+    const struct device *largest = NULL;
+    size_t count = 0;
+    int64_t memory_mib = 0;
+    for (size_t i = 0; i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        /* A virtual function is a part of a card that is counted already. */
+        if (!device->is_gpu || device->missing || device->parent_index != i)
+            continue;
+        count++;
+        memory_mib += device->memory_mib;
+        if (!largest || device->memory_mib > largest->memory_mib)
+            largest = device;
+    }
+    struct fleet_summary *summary = survey->summary;
+    if (count > summary->best_gpu_count ||
+        (count == summary->best_gpu_count && memory_mib > survey->best_memory_mib)) {
+        summary->best_host = host;
+        summary->best_card = largest;
+        summary->best_gpu_count = count;
+        survey->best_memory_mib = memory_mib;
+    }
+}
+
+static void add_reading(struct mean *mean, const struct telemetry *telemetry)
+{
+    if (!telemetry || !telemetry->utilization_percent.known)
+        return;
+    mean->sum += telemetry->utilization_percent.value;
+    mean->count++;
+}
+
+static bool survey_host(struct survey *survey, const struct host *host)
+{
+    survey->summary->hosts_by_state[host_state_of(host)]++;
+    consider_as_best(survey, host);
+    struct room rooms[LIMIT_DEVICES];
+    size_t gpu_count = 0;
+    for (size_t i = 0; i < host->device_count; i++) {
+        rooms[i] = host_is_open(host) ? room_of(&host->devices[i]) : (struct room){0};
+        gpu_count += host->devices[i].is_gpu;
+    }
+    double supported = part_supported(host, rooms, gpu_count);
+    for (size_t i = 0; i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        struct model_summary *row = find_row(survey, device);
+        if (!row)
+            return false;
+        bool takes_work = host_is_open(host) && device->bar == BAR_NONE;
+        row->total++;
+        row->free += takes_work && device->use.holders == 0;
+        row->unavailable += !takes_work;
+        row->free_cards += rooms[i].free;
+        row->stranded_cards += rooms[i].free - rooms[i].usable * (device->is_gpu ? supported : 1);
+        if (host->stale) /* its readings are as old as its silence */
+            continue;
+        add_reading(&row->utilization_percent, device->telemetry);
+        add_reading(&survey->summary->utilization_percent, device->telemetry);
+    }
+    return true;
+}
+
+static void collect_row(const void *node, VISIT visit, void *context)
+{
+    struct fleet_summary *summary = context;
+    if (visit == postorder || visit == leaf)
+        summary->models[summary->model_count++] = **(struct model_summary *const *)node;
+}
+
+static void keep_row(void *row)
+{
+    (void)row;
+}
+
+bool fleet_summarize(const struct fleet *fleet, struct fleet_summary *summary,
+                     struct status *status)
+{
+    struct survey survey = {.summary = summary};
+    const struct host *host = fleet_host_after(fleet, NULL);
+    while (host && survey_host(&survey, host))
+        host = fleet_next_host(host);
+    summary->models = arena_array(&summary->arena, summary->model_count, sizeof *summary->models);
+    summary->model_count = 0;
+    if (summary->models)
+        twalk_r(survey.rows, collect_row, summary);
+    tdestroy(survey.rows, keep_row);
+    return (!host && !summary->arena.failed) || status_no_memory(status);
+}
