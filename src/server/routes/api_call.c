@@ -6,7 +6,6 @@
 
 struct api_call api_begin(struct exchange *exchange)
 {
-    const char *reason = exchange_query(exchange, "reason");
     return (struct api_call){
         .exchange = exchange,
         .ledger = exchange->ledger,
@@ -14,11 +13,7 @@ struct api_call api_begin(struct exchange *exchange)
         .arena = &exchange->arena,
         .reply = &exchange->json,
         .name = exchange->parameters[0],
-        .call = {.now = exchange->now,
-                 .actor = exchange->caller.name,
-                 .reason = reason && *reason ? reason : NULL,
-                 .project = exchange->caller.project,
-                 .generation = exchange->if_match},
+        .call = exchange_call(exchange),
     };
 }
 

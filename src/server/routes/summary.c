@@ -1,7 +1,6 @@
 #include "server/routes/summary.h"
 
 #include <math.h>
-#include <search.h>
 #include <string.h>
 
 #include "model/limits.h"
@@ -10,10 +9,15 @@ enum {
     FILL_SCALE = 1000000
 };
 
+struct row {
+    struct model_summary sums;
+    RB_ENTRY(row) by_kind;
+};
+
 struct survey {
     struct fleet_summary *summary;
-    void *rows; /* a tsearch tree of model summaries, which are in the arena */
-    struct model_summary *recent;
+    RB_HEAD(row_tree, row) rows; /* in the summary's arena */
+    struct row *recent;
     int64_t best_memory_mib; /* of all GPUs of the best host */
 };
 
@@ -23,30 +27,35 @@ struct room {
     double usable;
 };
 
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const struct row *left, const struct row *right)
 {
-    const struct model_summary *a = left;
-    const struct model_summary *b = right;
+    const struct model_summary *a = &left->sums;
+    const struct model_summary *b = &right->sums;
     int order = strcmp(a->model ? a->model : "", b->model ? b->model : "");
     if (order == 0)
         order = strcmp(a->type, b->type);
     return order ? order : (int)a->sharing - (int)b->sharing;
 }
 
-static struct model_summary *find_row(struct survey *survey, const struct device *device)
+// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot know the tree's invariants
+RB_GENERATE_INTERNAL(row_tree, row, by_kind, compare_rows, __attribute__((unused)) static)
+
+static struct model_summary *find_sums(struct survey *survey, const struct device *device)
 {
-    struct model_summary key = {
-        .model = device->model, .type = device->type, .sharing = device->sharing};
-    if (survey->recent && compare_rows(survey->recent, &key) == 0)
-        return survey->recent;
-    struct model_summary **found = tfind(&key, &survey->rows, compare_rows);
-    if (!found) {
-        struct model_summary *row = arena_copy(&survey->summary->arena, &key, 1, sizeof key);
-        found = row ? tsearch(row, &survey->rows, compare_rows) : NULL;
-        survey->summary->model_count += found != NULL;
+    struct row key = {
+        .sums = {.model = device->model, .type = device->type, .sharing = device->sharing}};
+    struct row *row = survey->recent;
+    if (!row || compare_rows(row, &key) != 0)
+        row = RB_FIND(row_tree, &survey->rows, &key);
+    if (!row) {
+        row = arena_copy(&survey->summary->arena, &key, 1, sizeof key);
+        if (!row)
+            return NULL;
+        RB_INSERT(row_tree, &survey->rows, row);
+        survey->summary->model_count++;
     }
-    survey->recent = found ? *found : NULL;
-    return survey->recent;
+    survey->recent = row;
+    return &row->sums;
 }
 
 static bool takes_a_holder(const struct device *device)
@@ -135,7 +144,7 @@ static bool survey_host(struct survey *survey, const struct host *host)
     double supported = part_supported(host, rooms, gpu_count);
     for (size_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];
-        struct model_summary *row = find_row(survey, device);
+        struct model_summary *row = find_sums(survey, device);
         if (!row)
             return false;
         bool takes_work = host_is_open(host) && device->bar == BAR_NONE;
@@ -152,18 +161,6 @@ static bool survey_host(struct survey *survey, const struct host *host)
     return true;
 }
 
-static void collect_row(const void *node, VISIT visit, void *context)
-{
-    struct fleet_summary *summary = context;
-    if (visit == postorder || visit == leaf)
-        summary->models[summary->model_count++] = **(struct model_summary *const *)node;
-}
-
-static void keep_row(void *row)
-{
-    (void)row;
-}
-
 bool fleet_summarize(const struct fleet *fleet, struct fleet_summary *summary,
                      struct status *status)
 {
@@ -172,9 +169,11 @@ bool fleet_summarize(const struct fleet *fleet, struct fleet_summary *summary,
     while (host && survey_host(&survey, host))
         host = fleet_next_host(host);
     summary->models = arena_array(&summary->arena, summary->model_count, sizeof *summary->models);
-    summary->model_count = 0;
-    if (summary->models)
-        twalk_r(survey.rows, collect_row, summary);
-    tdestroy(survey.rows, keep_row);
-    return (!host && !summary->arena.failed) || status_no_memory(status);
+    if (summary->arena.failed)
+        return status_no_memory(status);
+    size_t count = 0;
+    struct row *row;
+    RB_FOREACH(row, row_tree, &survey.rows)
+        summary->models[count++] = row->sums;
+    return true;
 }
