@@ -61,6 +61,7 @@ struct card_use {
 struct device {
     /* Derived by the fleet, and first since every decision reads them. */
     struct card_use use;
+    uint64_t kind; /* equal, on any host, for devices of one model, mode, size and geometry */
     enum bar bar;
     uint16_t peer; /* the first device that differs only in its name, links and NUMA node */
     uint16_t twin; /* the first that differs only in its name */
@@ -104,6 +105,7 @@ struct device {
     uint16_t parent_index; /* its own index if it has no listed parent */
     uint16_t group_index;  /* the first device of its IOMMU group; its own unless exclusive */
     int32_t illegal_holders;
+    uint64_t card_sets; /* bit n: it is in the host's set n */
     struct host *host;
     RB_ENTRY(device) by_uuid;
 };

@@ -210,6 +210,11 @@ const char *host_label(const struct host *host, const char *key)
     return value ? value : labels_get(&host->labels, key);
 }
 
+bool host_has_label(const struct host *host, const struct label *label)
+{
+    return text_equal(host_label(host, label->key), label->value);
+}
+
 bool host_same_iommu_group(const struct host *host, size_t a, size_t b)
 {
     return a != b && host->devices[a].group_index == host->devices[b].group_index;

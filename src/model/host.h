@@ -127,6 +127,13 @@ bool host_prepare(struct host *host, struct status *status);
 /* NULL if there is none. */
 struct device *host_find_device(const struct host *host, const char *id);
 const char *host_label(const struct host *host, const char *key);
+bool host_has_label(const struct host *host, const struct label *label);
+
+/* Of two devices, by index. The host must have `closeness`. */
+static inline uint16_t host_closeness(const struct host *host, size_t a, size_t b)
+{
+    return host->closeness[a * host->device_count + b];
+}
 
 /* Whether the host takes new work. */
 static inline bool host_is_open(const struct host *host)

@@ -124,15 +124,11 @@ static bool is_grouped(const struct host *host, size_t index)
     return false;
 }
 
-/* Covers all that a request can tell about a device, except its names, links and NUMA node. */
-static struct digest digest_device(const struct host *host, size_t index)
+static struct digest digest_kind(const struct device *device)
 {
-    const struct device *device = &host->devices[index];
     struct digest digest = {0};
     digest_numbers(&digest, device->sharing, device->memory_mib, device->memory_reserved_mib,
-                   device->slots, device->parent_index == index ? -1 : device->parent_index,
-                   has_children(host, index) ? (int64_t)index : -1,
-                   is_grouped(host, index) ? device->group_index : -1);
+                   device->slots);
     digest_text(&digest, device->type);
     digest_text(&digest, device->vendor);
     digest_text(&digest, device->model);
@@ -141,9 +137,16 @@ static struct digest digest_device(const struct host *host, size_t index)
         digest_text(&digest, place->profile);
         digest_numbers(&digest, place->memory_mib, place->mask, place->instance != NULL);
     }
-    for (size_t i = 0; i < host->card_set_count; i++)
-        digest_number(&digest, names_contain(&host->card_sets[i], device->id));
     return digest;
+}
+
+/* Adds what ties the device to others of its host, except for links and its NUMA node. */
+static void digest_ties(struct digest *digest, const struct host *host, size_t index)
+{
+    const struct device *device = &host->devices[index];
+    digest_numbers(digest, device->parent_index == index ? -1 : device->parent_index,
+                   has_children(host, index) ? (int64_t)index : -1,
+                   is_grouped(host, index) ? device->group_index : -1, (int64_t)device->card_sets);
 }
 
 static bool connected_alike(const struct host *host, size_t a, size_t b)
@@ -165,7 +168,9 @@ static void find_equals(struct host *host)
     struct digest digests[LIMIT_DEVICES];
     for (uint16_t i = 0; i < host->device_count; i++) {
         struct device *device = &host->devices[i];
-        digests[i] = digest_device(host, i);
+        digests[i] = digest_kind(device);
+        device->kind = digests[i].low;
+        digest_ties(&digests[i], host, i);
         digest_bytes(&host->hardware, &digests[i], sizeof digests[i]);
         digest_number(&host->hardware, device->numa_node.known ? device->numa_node.value : -1);
         device->peer = device->twin = i;
@@ -187,6 +192,7 @@ static void digest_hardware(struct host *host)
     digest_text(digest, host->zone);
     digest_text(digest, host->owner);
     digest_names(digest, &settings->projects);
+    digest_number(digest, (int64_t)host->card_set_count);
     digest_numbers(digest, host->cpu_milli, host->memory_mib, settings->cpu_milli_per_free_gpu,
                    settings->memory_mib_per_free_gpu);
     const double ratios[] = {settings->cpu_overcommit, settings->memory_overcommit};
@@ -210,6 +216,9 @@ bool host_derive_structure(struct host *host, struct status *status)
         device->has_kin = device->doubled = false;
         device->is_gpu = text_equal_nocase(device->type, "gpu");
         device->host = host;
+        device->card_sets = 0;
+        for (size_t set = 0; set < host->card_set_count; set++)
+            device->card_sets |= (uint64_t)names_contain(&host->card_sets[set], device->id) << set;
     }
     if (!resolve_kin(host, status) || !resolve_links(host, status))
         return false;

@@ -11,7 +11,7 @@ enum {
     LIMIT_HOST_NAMES = 100000, /* in one list of a request */
     LIMIT_NAMES = 512,         /* in any other list */
     LIMIT_DEVICES = 512,       /* of a host, and of one instance */
-    LIMIT_CARD_SETS = 256,
+    LIMIT_CARD_SETS = 64,
     LIMIT_LANES = 64,
     LIMIT_MIG_SLICES = 15,
     LIMIT_MIG_PROFILES = 32,
