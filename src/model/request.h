@@ -114,6 +114,10 @@ bool request_prepare(struct request *request, struct status *status);
 /* Whether two prepared requests ask for the same, however they were written. */
 bool request_equal(const struct request *a, const struct request *b);
 
+/* For an entry that stands alone; request_prepare does it for a request's. Its lists of ids must be
+ * settled. */
+void entry_derive(struct entry *entry);
+
 /* Whether the device is of the entry's type and mode and has the names that it asks for. */
 bool entry_matches(const struct entry *entry, const struct device *device);
 

@@ -66,13 +66,22 @@ static bool check_fields(struct request *request, struct status *status)
            labels_check(&request->avoid_labels, "labels.avoid", status);
 }
 
+static bool names_cards(const struct entry *entry)
+{
+    return entry->path || entry->ids.count || entry->exclude_ids.count;
+}
+
+void entry_derive(struct entry *entry)
+{
+    entry->is_gpu = text_equal_nocase(entry->type, "gpu");
+    entry->is_fussy = names_cards(entry) || entry->vendor || entry->system || entry->models.count ||
+                      entry->exclude_models.count;
+}
+
 static void derive_entry(struct request *request, struct entry *entry)
 {
-    bool names_cards = entry->path || entry->ids.count || entry->exclude_ids.count;
-    entry->is_gpu = text_equal_nocase(entry->type, "gpu");
-    entry->is_fussy = names_cards || entry->vendor || entry->system || entry->models.count ||
-                      entry->exclude_models.count;
-    request->names_cards |= names_cards;
+    entry_derive(entry);
+    request->names_cards |= names_cards(entry);
     request->card_count += entry->count;
     request->gpu_count += entry->is_gpu ? entry->count : 0;
 

@@ -17,6 +17,25 @@ struct host *class_next_member(const struct host *member)
     return RB_NEXT(member_tree, NULL, (struct host *)member);
 }
 
+static void sum_up_room(struct host_class *class, const struct host *host)
+{
+    const struct share smallest = {.memory_mib = 1};
+    for (size_t i = 0; i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        if (device->bar || !device_has_room(device, &device->use, &smallest))
+            continue;
+        class->open_devices[device->sharing]++;
+        if (device->sharing != SHARING_HAMI)
+            continue;
+        int64_t free_mib = device_share_mib(device) - device->use.memory_mib;
+        int32_t free_cores = CARD_CORES - device->use.cores_percent;
+        if (free_mib > class->most_share_mib_free)
+            class->most_share_mib_free = free_mib;
+        if (free_cores > class->most_cores_free)
+            class->most_cores_free = free_cores;
+    }
+}
+
 static struct host_class *new_class(struct classes *classes, const struct host *host)
 {
     struct host_class *class = TAILQ_FIRST(&classes->spare);
@@ -33,6 +52,7 @@ static struct host_class *new_class(struct classes *classes, const struct host *
         TAILQ_INSERT_HEAD(&classes->spare, class, by_age);
         return NULL;
     }
+    sum_up_room(class, host);
     class->born = ++classes->last_born;
     TAILQ_INSERT_TAIL(&classes->living, class, by_age);
     classes->count++;

@@ -20,6 +20,9 @@ struct host_class {
     struct host *first; /* by name */
     int64_t cpu_milli_free;
     int64_t memory_mib_free;
+    uint16_t open_devices[SHARING_COUNT]; /* unbarred, with room for some holder */
+    int32_t most_cores_free;              /* on any open `hami` card */
+    int64_t most_share_mib_free;
     size_t member_count;
     struct class_memo scorer_memo; /* for `pack` or a baseline, through `host->member_of` */
     struct class_memo scan_memo;
@@ -44,6 +47,23 @@ void classes_clear(struct classes *classes);
 
 /* Whether every host is in a class, after another try at any strays. */
 bool classes_complete(struct classes *classes);
+
+/* False only if no member can take the request. It spares most classes of a busy fleet a look at
+ * their cards. */
+static inline bool class_may_fit(const struct host_class *class, const struct request *request)
+{
+    if ((request->cpu_milli && request->cpu_milli > class->cpu_milli_free) ||
+        (request->memory_mib && request->memory_mib > class->memory_mib_free))
+        return false;
+    for (size_t i = 0; i < request->entry_count; i++) {
+        const struct entry *entry = &request->entries[i];
+        if (entry->count > class->open_devices[entry->sharing] ||
+            entry->memory_mib > class->most_share_mib_free ||
+            entry->cores_percent > class->most_cores_free)
+            return false;
+    }
+    return true;
+}
 
 /* In the order of their names. */
 struct host *class_next_member(const struct host *member);

@@ -5,8 +5,8 @@
 #include "model/request.h"
 
 enum {
-    SCORER_LIMIT = 12,
-    WEIGHT_LIMIT = 10000
+    SCORER_LIMIT = 16,
+    WEIGHT_LIMIT = 1000
 };
 
 struct scorer;
@@ -20,6 +20,9 @@ struct policies {
     const struct scorer *baseline;
     void *baseline_context;
 };
+
+/* The table of scorers. NULL past its end. */
+const struct scorer *policies_scorer(size_t position);
 
 struct policies policies_default(void);
 

@@ -28,8 +28,11 @@ struct choice {
 
 /* A higher tier decides first; within a tier the weighted scores are summed. */
 enum tier {
-    TIER_PREFERENCE,
+    TIER_STANDING,   /* no scorer's: cards kept by an amendment, then cards of known memory */
+    TIER_PREFERENCE, /* reads the host alone, not the picks */
+    TIER_PROFILE,
     TIER_POLICY,
+    TIER_LINKS,
     TIER_TIE,
     TIER_COUNT
 };

@@ -1,0 +1,202 @@
+#include "placement/index.h"
+
+#include "placement/chain.h"
+#include "placement/contenders.h"
+#include "placement/engine.h"
+
+/* Past either, the shapes that were asked longest ago are dropped. */
+enum {
+    SHAPE_LIMIT = 1024,
+    CONTENDER_LIMIT = 2000000 /* 144 MB */
+};
+
+struct shape {
+    struct digest key;
+    uint64_t seen; /* it has judged the classes born up to here */
+    uint64_t epoch;
+    struct contenders heap;
+    TAILQ_ENTRY(shape) by_use;
+    UT_hash_handle hh;
+};
+
+struct index {
+    struct shape *by_key;
+    TAILQ_HEAD(, shape) shapes; /* last used last */
+    size_t capacity;            /* of all heaps */
+    uint64_t epoch;
+};
+
+struct index *index_new(void)
+{
+    struct index *index = calloc(1, sizeof *index);
+    if (index)
+        TAILQ_INIT(&index->shapes);
+    return index;
+}
+
+static void drop_oldest(struct index *index)
+{
+    struct shape *shape = TAILQ_FIRST(&index->shapes);
+    TAILQ_REMOVE(&index->shapes, shape, by_use);
+    HASH_DEL(index->by_key, shape);
+    index->capacity -= shape->heap.capacity;
+    contenders_clear(&shape->heap);
+    free(shape);
+}
+
+void index_free(struct index *index)
+{
+    while (index && index->by_key)
+        drop_oldest(index);
+    free(index);
+}
+
+void index_forget(struct index *index)
+{
+    index->epoch++;
+}
+
+bool index_serves(const struct query *query)
+{
+    /* A list of allowed hosts is quicker to scan than to pick out of the classes. */
+    return query->placer->uses_index && !query->card_by_card && !query->has_preferences &&
+           !query->request->hosts.count && classes_complete(&query->placer->classes);
+}
+
+/* Covers all that contender_judge reads of the query. */
+static struct digest key_of(const struct query *query)
+{
+    struct digest key = query->request->shape;
+    digest_numbers(&key, query->policy, query->known_memory_only);
+    if (query->placer->fleet->reserved_host_count) {
+        digest_text(&key, query->request->project);
+        digest_text(&key, query->request->owner);
+    }
+    if (query->budgeted) {
+        digest_bytes(&key, &query->budget, sizeof query->budget);
+        for (size_t i = 0; i < query->quota->model_count; i++)
+            digest_text(&key, query->quota->models[i].model);
+    }
+    return key;
+}
+
+static struct shape *find_shape(struct index *index, struct digest key)
+{
+    while (index->by_key &&
+           (HASH_COUNT(index->by_key) > SHAPE_LIMIT || index->capacity > CONTENDER_LIMIT))
+        drop_oldest(index);
+    struct shape *shape;
+    HASH_FIND_BYHASHVALUE(hh, index->by_key, &key, sizeof key, (unsigned)key.low, shape);
+    if (shape) {
+        TAILQ_REMOVE(&index->shapes, shape, by_use);
+    } else {
+        shape = calloc(1, sizeof *shape);
+        if (!shape)
+            return NULL;
+        shape->key = key;
+        HASH_ADD_BYHASHVALUE(hh, index->by_key, key, sizeof key, (unsigned)key.low, shape);
+        if (!shape->hh.tbl) {
+            free(shape);
+            return NULL;
+        }
+    }
+    TAILQ_INSERT_TAIL(&index->shapes, shape, by_use);
+    if (shape->epoch != index->epoch) {
+        shape->epoch = index->epoch;
+        shape->seen = shape->heap.count = 0;
+    }
+    return shape;
+}
+
+static bool is_alive(const struct contender *contender)
+{
+    return contender->class->born == contender->serial;
+}
+
+static void drop_dead(struct contenders *heap)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < heap->count; i++)
+        if (is_alive(&heap->items[i]))
+            heap->items[kept++] = heap->items[i];
+    heap->count = kept;
+    contenders_make_heap(heap);
+}
+
+static struct host_class *first_unseen(struct classes *classes, uint64_t seen)
+{
+    if (seen == 0)
+        return TAILQ_FIRST(&classes->living);
+    struct host_class *first = NULL, *class;
+    TAILQ_FOREACH_REVERSE(class, &classes->living, class_list, by_age) {
+        if (class->born <= seen)
+            break;
+        first = class;
+    }
+    return first;
+}
+
+static bool catch_up(struct shape *shape, const struct query *query, struct status *status)
+{
+    struct classes *classes = &query->placer->classes;
+    if (shape->heap.count > 2 * classes->count)
+        drop_dead(&shape->heap);
+    for (struct host_class *class = first_unseen(classes, shape->seen); class;
+         class = TAILQ_NEXT(class, by_age)) {
+        if (class_may_fit(class, query->request)) {
+            struct contender contender = {.serial = class->born, .class = class};
+            if (!contender_judge(&contender, query, class->first)) {
+                if (!search_is_sound(query->search, status))
+                    return false;
+            } else if (!contenders_push(&shape->heap, &contender)) {
+                return status_no_memory(status);
+            }
+        }
+        shape->seen = class->born;
+    }
+    while (shape->heap.count && !is_alive(shape->heap.items))
+        contenders_pop(&shape->heap);
+    return true;
+}
+
+struct winner {
+    const struct contender *class;
+    struct host *host;
+};
+
+/* Visits the part of the heap that is as good as the winner so far. That is usually the top alone,
+ * but a class's members may all be filtered out, and equal classes are settled by name. */
+static void visit(const struct query *query, const struct contenders *heap, size_t at,
+                  struct winner *winner)
+{
+    if (at >= heap->count)
+        return;
+    const struct contender *contender = &heap->items[at];
+    int order = winner->host ? contender_compare(contender, winner->class) : 1;
+    if (order < 0)
+        return;
+    struct host *member = is_alive(contender) ? contender->class->first : NULL;
+    while (member && !chain_passes(query, member, SCOPE_HOST))
+        member = class_next_member(member);
+    if (member && (order > 0 || strcmp(member->name, winner->host->name) < 0))
+        *winner = (struct winner){contender, member};
+    visit(query, heap, 2 * at + 1, winner);
+    visit(query, heap, 2 * at + 2, winner);
+}
+
+bool index_best(const struct query *query, struct host **best, struct status *status)
+{
+    struct index *index = query->placer->index;
+    struct shape *shape = find_shape(index, key_of(query));
+    if (!shape)
+        return status_no_memory(status);
+    index->capacity -= shape->heap.capacity;
+    bool caught_up = catch_up(shape, query, status);
+    index->capacity += shape->heap.capacity;
+    if (!caught_up)
+        return false;
+    struct winner winner = {0};
+    visit(query, &shape->heap, 0, &winner);
+    *best = winner.host;
+    return true;
+}

@@ -1,0 +1,23 @@
+/* The class index: a decision costs what has changed, not what exists.
+ *
+ * Each recent shape of request keeps the classes that can take it in a heap. When it is asked
+ * again it judges only the classes born since, and drops dead ones as they come to the top. It is a
+ * cache: it gives the scan's answer, and may forget any shape at any time. */
+#ifndef BERTH_PLACEMENT_INDEX_H
+#define BERTH_PLACEMENT_INDEX_H
+
+#include "placement/query.h"
+
+/* NULL when memory runs out. */
+struct index *index_new(void);
+void index_free(struct index *index);
+
+/* For when scores have changed. */
+void index_forget(struct index *index);
+
+bool index_serves(const struct query *query);
+
+/* Sets the best host for one instance, or NULL. Fails as search_is_sound does. */
+bool index_best(const struct query *query, struct host **best, struct status *status);
+
+#endif

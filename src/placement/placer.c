@@ -1,0 +1,126 @@
+/* Making a placer, and its decisions. Its explanations are in explain.c. */
+#include "placement/batch/batch.h"
+#include "placement/chain.h"
+#include "placement/engine.h"
+#include "placement/grants.h"
+#include "placement/index.h"
+#include "placement/pack/pack.h"
+#include "placement/search/offer.h"
+
+struct placer *placer_new(struct fleet *fleet, const struct policies *policies)
+{
+    struct placer *placer = malloc(sizeof *placer);
+    if (!placer)
+        return NULL;
+    *placer = (struct placer){.fleet = fleet, .policies = *policies, .uses_index = true};
+    classes_init(&placer->classes, fleet);
+    placer->pack = pack_new(&placer->classes);
+    placer->search = search_new();
+    placer->index = index_new();
+    if (placer->pack && placer->search && placer->index)
+        return placer;
+    placer_free(placer);
+    return NULL;
+}
+
+void placer_free(struct placer *placer)
+{
+    if (!placer)
+        return;
+    index_free(placer->index);
+    search_free(placer->search);
+    pack_free(placer->pack);
+    classes_clear(&placer->classes);
+    free(placer);
+}
+
+void placer_use_index(struct placer *placer, bool use)
+{
+    placer->uses_index = use;
+}
+
+bool placer_add_predicate(struct placer *placer, const struct custom_predicate *predicate,
+                          struct status *status)
+{
+    if (placer->custom_count == CUSTOM_PREDICATE_LIMIT)
+        return status_fail(status, STATUS_INVALID, "no more than %d predicates can be added",
+                           CUSTOM_PREDICATE_LIMIT);
+    placer->customs[placer->custom_count++] = *predicate;
+    return true;
+}
+
+void placer_learn(struct placer *placer, const char *id, const struct request *request)
+{
+    if (!placer->policies.baseline && pack_learn(placer->pack, id, request))
+        index_forget(placer->index);
+}
+
+size_t placer_count(const struct entry *entry, const struct host *host)
+{
+    struct entry any_size = *entry;
+    if (entry->sharing == SHARING_HAMI && !entry->memory_mib && !entry->memory_percent)
+        any_size.memory_mib = 1;
+    entry_derive(&any_size);
+    size_t count = 0;
+    for (size_t i = 0; host_is_open(host) && i < host->device_count; i++)
+        count += !host->devices[i].bar && offer_exists(&any_size, &host->devices[i], false);
+    return count;
+}
+
+bool placer_decide(struct placer *placer, const struct request *request, struct arena *arena,
+                   struct placements *placements, struct status *status)
+{
+    size_t count = (size_t)request->instances;
+    struct query query;
+    struct batch_job batch = {&query, arena, arena_array(arena, count, sizeof(struct placement)), 0,
+                              status};
+    if (!batch.placements)
+        return status_no_memory(status);
+    bool placed = query_open(&query, placer, request, NULL, status) && batch_place(&batch);
+    query_close(&query);
+    if (placed)
+        *placements = (struct placements){batch.placements, count};
+    return placed;
+}
+
+static bool place_on(const struct query *query, const struct host *host, struct arena *arena,
+                     struct placement *placement, struct status *status)
+{
+    struct assignment best;
+    if (chain_passes(query, host, SCOPE_REQUEST) && chain_passes(query, host, SCOPE_HOST) &&
+        chain_passes(query, host, SCOPE_CLASS) && search_best(query, host, &best))
+        return grants_make(query->request, host, best.picks, arena, placement, status);
+    if (!search_is_sound(query->search, status))
+        return false;
+    char reason[REASON_SIZE];
+    chain_describe(query, host, chain_miss(query, host, NULL).position, reason);
+    return status_fail(status, STATUS_NO_FIT, "%s: %s", host->name, reason);
+}
+
+bool placer_place_on(struct placer *placer, const struct request *request, const struct host *host,
+                     struct arena *arena, struct placement *placement, struct status *status)
+{
+    struct request one = *request;
+    one.instances = 1;
+    struct query query;
+    bool placed = query_open(&query, placer, &one, NULL, status) &&
+                  place_on(&query, host, arena, placement, status);
+    query_close(&query);
+    if (placed)
+        placement->request = request;
+    return placed;
+}
+
+bool placer_amend(struct placer *placer, const struct request *request, const struct placement *old,
+                  struct arena *arena, struct placement *placement, struct status *status)
+{
+    int32_t instance = old->instance;
+    struct query query;
+    bool placed =
+        query_open(&query, placer, request, old, status) &&
+        place_on(&query, fleet_find_host(placer->fleet, old->host_name), arena, placement, status);
+    query_close(&query);
+    if (placed)
+        placement->instance = instance;
+    return placed;
+}

@@ -1,0 +1,146 @@
+/* Counts, for each entry, the devices that meet its minimum and have room for it. */
+#include "placement/predicates/predicates.h"
+#include "placement/search/offer.h"
+
+struct tally {
+    int32_t available;
+    const struct device *next; /* of the others, the one with most memory free */
+    int64_t next_free_mib;
+};
+
+static int64_t needed_mib(const struct entry *entry)
+{
+    return entry->memory_mib > entry->min_memory_mib ? entry->memory_mib : entry->min_memory_mib;
+}
+
+/* -1 for a device that is taken, whatever its size. */
+static int64_t free_mib(const struct device *device)
+{
+    if (device->sharing == SHARING_HAMI)
+        return device->memory_mib ? device_share_mib(device) - device->use.memory_mib : 0;
+    if (device->sharing != SHARING_MIG)
+        return device_has_room(device, &device->use, &(struct share){0}) ? device->memory_mib : -1;
+    for (size_t i = device->mig->place_count; i-- > 0;)
+        if (!(device->mig->places[i].mask & device->use.mig_mask))
+            return device->mig->places[i].memory_mib;
+    return 0;
+}
+
+static struct tally take_tally(const struct query *query, const struct entry *entry,
+                               const struct host *host)
+{
+    struct tally tally = {.next_free_mib = -1};
+    for (size_t at = 0, run; at < host->device_count; at += run) {
+        const struct device *device = &host->devices[host->order[at]];
+        run = query->card_by_card ? 1 : device->run;
+        if (offer_exists(entry, device, query->known_memory_only)) {
+            tally.available += (int32_t)run;
+        } else if (free_mib(device) > tally.next_free_mib && entry_matches(entry, device)) {
+            tally.next = device;
+            tally.next_free_mib = free_mib(device);
+        }
+    }
+    return tally;
+}
+
+static int64_t shortfall(const struct query *query, const struct host *host)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < query->request->entry_count; i++) {
+        const struct entry *entry = &query->request->entries[i];
+        struct tally tally = take_tally(query, entry, host);
+        if (tally.available >= entry->count)
+            continue;
+        /* Fewer cards lacking come first, and then the next card's memory. */
+        int64_t next_mib = tally.next_free_mib < needed_mib(entry) || !needed_mib(entry)
+                               ? tally.next_free_mib
+                               : needed_mib(entry);
+        sum += (entry->count - tally.available) * (2 * LIMIT_AMOUNT) - next_mib;
+    }
+    return sum;
+}
+
+static void say_need(char reason[REASON_SIZE], const struct entry *entry)
+{
+    bool sized = needed_mib(entry) || entry->memory_percent || entry->mig_profile;
+    say(reason, "needs %d %s%s%s", entry->count, sized ? "" : "free ", entry_noun(entry),
+        text_plural(entry->count));
+    if (entry->mig_profile)
+        say(reason, " with a position for MIG profile %s", entry->mig_profile);
+    const char *joint = entry->mig_profile ? "and" : "with";
+    if (needed_mib(entry)) {
+        say(reason, " %s %s MiB", joint, text_grouped(needed_mib(entry)).text);
+        joint = "and";
+    }
+    if (entry->memory_percent)
+        say(reason, " %s %d%% of the memory", joint, entry->memory_percent);
+    if (entry->cores_percent)
+        say(reason, " and %d%% of the cores", entry->cores_percent);
+    if (sized)
+        say(reason, " free");
+}
+
+static void say_mig_limit(char reason[REASON_SIZE], const struct entry *entry,
+                          const struct device *device)
+{
+    const struct mig *mig = device->mig;
+    bool offered = !entry->mig_profile;
+    for (size_t i = 0; i < mig->place_count; i++)
+        offered |= text_equal_nocase(mig->places[i].profile, entry->mig_profile);
+    if (mig->place_count == 0) {
+        say(reason, "has no known MIG profiles; its host can report them");
+    } else if (offered) {
+        say(reason, "has room for a profile of %s MiB at most",
+            text_grouped(free_mib(device)).text);
+    } else {
+        say(reason, "offers only");
+        for (size_t i = 0; i < mig->place_count; i++)
+            if (i == 0 || !text_equal(mig->places[i].profile, mig->places[i - 1].profile))
+                say(reason, "%s %s", i ? "," : "", mig->places[i].profile);
+    }
+}
+
+static void say_limit(char reason[REASON_SIZE], const struct entry *entry,
+                      const struct device *device)
+{
+    const struct card_use *use = &device->use;
+    struct share share = entry_share(entry, device);
+    int64_t free = free_mib(device);
+    say(reason, "; the next ");
+    if (!device->memory_mib)
+        say(reason, "has an unknown amount of memory, which its host's inventory must give");
+    else if (device->sharing == SHARING_MIG)
+        say_mig_limit(reason, entry, device);
+    else if (free < needed_mib(entry) || free < share.memory_mib)
+        say(reason, "has %s%s", text_grouped(free).text, needed_mib(entry) ? "" : " MiB");
+    else if (device->slots && use->holders >= device->slots)
+        say(reason, "has all of its %s slots taken", text_grouped(device->slots).text);
+    else if (use->sole_holders || entry->cores_percent == CARD_CORES)
+        say(reason, "has a holder, and 100%% of the cores admits no other");
+    else
+        say(reason, "has %d%% of its cores free", CARD_CORES - use->cores_percent);
+}
+
+static void describe(const struct query *query, const struct host *host, char reason[REASON_SIZE])
+{
+    const struct entry *entry = query->request->entries;
+    struct tally tally;
+    while ((tally = take_tally(query, entry, host)).available >= entry->count)
+        entry++;
+    say_need(reason, entry);
+    say(reason, ", has %d", tally.available);
+    if (tally.next)
+        say_limit(reason, entry, tally.next);
+    /* A lost card reports no memory, so it may be the cause here too. */
+    for (size_t i = 0; i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        if (device->bar == BAR_UNHEALTHY && !device->memory_mib && entry_matches(entry, device)) {
+            say(reason, "; ");
+            say_bar(reason, device);
+            return;
+        }
+    }
+}
+
+const struct predicate predicate_capacity = {"device_count", SCOPE_CARDS, false, shortfall,
+                                             describe};

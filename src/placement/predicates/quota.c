@@ -1,0 +1,108 @@
+/* The project's quota: first what any placement would take of it, then what this host's cards
+ * would. */
+#include "placement/predicates/predicates.h"
+#include "placement/search/search.h"
+
+struct excess {
+    const struct allowance *allowance; /* NULL if there is none */
+    int64_t asked;
+    const char *unit;
+    bool in_thousandths;
+};
+
+static struct excess first_excess(const struct query *query)
+{
+    const struct request *request = query->request;
+    const struct quota *quota = query->quota;
+    const struct request *before = query->kept ? query->kept->request : NULL;
+    /* An amendment is judged one instance at a time. */
+    int64_t instances = before ? 1 : request->instances;
+
+    const struct excess cpu = {&quota->cpu_milli, request->cpu_milli * instances, "CPUs", true};
+    if (cpu.allowance->limited && cpu.asked > (before ? before->cpu_milli : 0) &&
+        cpu.asked > cpu.allowance->limit - cpu.allowance->used)
+        return cpu;
+    const struct excess memory = {&quota->memory_mib, request->memory_mib * instances,
+                                  "MiB of host memory", false};
+    if (memory.allowance->limited && memory.asked > (before ? before->memory_mib : 0) &&
+        memory.asked > memory.allowance->limit - memory.allowance->used)
+        return memory;
+
+    struct excess shares = {&quota->share_memory_mib, 0, "MiB of shares", false};
+    for (size_t i = 0; i < request->entry_count; i++)
+        shares.asked += request->entries[i].count * request->entries[i].memory_mib * instances;
+    if (shares.asked > query->budget.lines[BUDGET_SHARE_MEMORY])
+        return shares;
+    for (size_t i = 0; i < quota->model_count; i++) {
+        const struct excess cards = {&quota->models[i].cards, request->gpu_count * instances,
+                                     "cards", false};
+        if (text_equal(quota->models[i].model, "*") && cards.asked > query->budget.lines[i])
+            return cards;
+    }
+    return (struct excess){0};
+}
+
+static int64_t shortfall(const struct query *query, const struct host *host)
+{
+    (void)host;
+    return query->quota && first_excess(query).allowance;
+}
+
+static struct number_text in_units(const struct excess *excess, int64_t amount)
+{
+    return excess->in_thousandths ? text_thousandths(amount) : text_grouped(amount);
+}
+
+static void describe(const struct query *query, const struct host *host, char reason[REASON_SIZE])
+{
+    (void)host;
+    struct excess excess = first_excess(query);
+    if (excess.allowance)
+        say(reason, "project %s has a quota of %s %s, holds %s and asks for %s",
+            query->quota->project, in_units(&excess, excess.allowance->limit).text, excess.unit,
+            in_units(&excess, excess.allowance->used).text, in_units(&excess, excess.asked).text);
+}
+
+static int64_t card_shortfall(const struct query *query, const struct host *host)
+{
+    return query->budgeted && !search_exists(query, host, RULES_QUOTA);
+}
+
+static bool covers_any(const struct card_allowance *allowance, const struct host *host)
+{
+    for (size_t i = 0; i < host->device_count; i++)
+        if (card_allowance_covers(allowance, &host->devices[i]))
+            return true;
+    return false;
+}
+
+void say_budget(char reason[REASON_SIZE], const struct query *query, const struct host *host)
+{
+    const struct quota *quota = query->quota;
+    const char *joint = "";
+    say(reason, "the quota of project %s, which holds", quota->project);
+    for (size_t i = 0; i < quota->model_count; i++) {
+        const struct card_allowance *line = &quota->models[i];
+        if (query->budget.lines[i] == BUDGET_AMPLE || (host && !covers_any(line, host)))
+            continue;
+        say(reason, "%s %s of %s %s", joint, text_grouped(line->cards.used).text,
+            text_grouped(line->cards.limit).text,
+            text_equal(line->model, "*") ? "cards" : line->model);
+        joint = ",";
+    }
+    if (query->budget.lines[BUDGET_SHARE_MEMORY] != BUDGET_AMPLE)
+        say(reason, "%s %s of %s MiB of shares", joint,
+            text_grouped(quota->share_memory_mib.used).text,
+            text_grouped(quota->share_memory_mib.limit).text);
+}
+
+static void describe_cards(const struct query *query, const struct host *host,
+                           char reason[REASON_SIZE])
+{
+    say(reason, "has the cards, but they would exceed ");
+    say_budget(reason, query, host);
+}
+
+const struct predicate predicate_quota = {"quota", SCOPE_REQUEST, true, shortfall, describe};
+const struct predicate predicate_card_quota = {"quota", SCOPE_CARDS, false, card_shortfall,
+                                               describe_cards};

@@ -1,0 +1,52 @@
+/* A request made ready for judging hosts: with its scorers, its quota and its group's members. */
+#ifndef BERTH_PLACEMENT_QUERY_H
+#define BERTH_PLACEMENT_QUERY_H
+
+#include "placement/budget.h"
+#include "placement/domains.h"
+#include "placement/placer.h"
+#include "placement/rank.h"
+
+struct weighted_scorer {
+    const struct scorer *scorer;
+    int64_t weight;
+};
+
+struct query {
+    const struct request *request;
+    struct placer *placer;
+    struct search *search;
+    enum policy policy;
+    struct weighted_scorer scorers[SCORER_LIMIT];
+    size_t scorer_count;
+    void *scorer_context;
+
+    bool ties_by_name;
+    bool card_by_card;      /* equal cards may be judged differently, so classes say nothing */
+    bool has_preferences;   /* members of a class may differ in the preference tier */
+    bool filters_hosts;     /* a predicate may tell members of a class apart */
+    bool known_memory_only; /* as if every entry had strict_memory */
+
+    const struct quota *quota; /* NULL if the project has none */
+    bool budgeted;             /* the quota may rule out some cards, so `budget` applies */
+    struct budget budget;
+
+    struct domains domains;       /* in which the request's group has members */
+    const struct placement *kept; /* what an amendment held; NULL otherwise */
+};
+
+/* Also renews the search's steps. Close it even if this fails. */
+bool query_open(struct query *query, struct placer *placer, const struct request *request,
+                const struct placement *kept, struct status *status);
+void query_close(struct query *query);
+
+/* The rank of the picks in every tier but that of preferences. */
+struct rank query_rank(const struct query *query, const struct host *host, const struct pick *picks,
+                       size_t count);
+int64_t query_preference(const struct query *query, const struct host *host);
+
+/* The grant by which an amendment held this very card, or MIG place, or NULL. */
+const struct grant *query_kept_grant(const struct query *query, const struct device *device,
+                                     const struct mig_place *place);
+
+#endif

@@ -1,0 +1,16 @@
+/* The plain scan, which is the index's reference and serves whatever the index cannot. */
+#ifndef BERTH_PLACEMENT_SCAN_H
+#define BERTH_PLACEMENT_SCAN_H
+
+#include "placement/contenders.h"
+
+/* Appends every host that can take one instance, by name. Fails as search_is_sound does. */
+bool scan_hosts(const struct query *query, struct contenders *contenders, struct status *status);
+
+/* For a pass over hosts during which the fleet stays as it is, and in which one member's answer
+ * holds for its class. scan_memo gives the class's memo, whose value starts at 0, or NULL if this
+ * host must be judged by itself. */
+void scan_begin(const struct query *query);
+struct class_memo *scan_memo(const struct query *query, const struct host *host);
+
+#endif

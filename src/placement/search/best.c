@@ -1,0 +1,210 @@
+/* The best cards for one instance, by branch and bound.
+ *
+ * A set of cards is worth the sum of what each is worth alone, and the closeness of each pair. The
+ * options are tried best first, so without links the first solution is usually the answer. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "placement/search/offer.h"
+#include "placement/search/state.h"
+
+/* Enough to prove the best 8 of 16 cards. */
+enum {
+    STEPS_TO_IMPROVE = 60000
+};
+
+/* Most requests are for one card under no rule that ties cards together, and need no walk. */
+static bool best_single(struct search *search, struct assignment *best)
+{
+    const struct query *query = search->query;
+    const struct host *host = search->host;
+    const struct entry *entry = query->request->entries;
+    bool found = false;
+    for (size_t at = 0, run; at < host->device_count; at += run) {
+        struct pick pick = {.device = host->order[at]};
+        const struct device *device = &host->devices[pick.device];
+        run = query->card_by_card ? 1 : device->run;
+        for (size_t n = 0; device->sharing == entry->sharing && n < offer_count(device); n++) {
+            if (!offer_get(entry, device, n, query->known_memory_only, &pick) ||
+                !entry_matches(entry, device) || !search_admits(search, &pick))
+                continue;
+            struct rank rank = query_rank(query, host, &pick, 1);
+            if (!found || rank_compare(&rank, &best->rank) > 0) {
+                search->best[0] = pick;
+                *best = (struct assignment){search->best, 1, rank};
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+static int compare_options(const void *left, const void *right)
+{
+    const struct option *a = left;
+    const struct option *b = right;
+    int order = rank_compare(&b->merit, &a->merit);
+    return order ? order : a->serial - b->serial;
+}
+
+/* Whether the option is for the next card of a run of equal ones. */
+static bool continues_run(const struct search *search, const struct option *option)
+{
+    const struct option *previous = option - 1;
+    const struct device *devices = search->host->devices;
+    return !search->query->card_by_card && previous->offer == option->offer &&
+           devices[previous->pick.device].run > 1;
+}
+
+static void rate_menu(struct search *search, const struct menu *menu)
+{
+    struct option *options = search->options + menu->first;
+    size_t count = (size_t)(menu->end - menu->first);
+    size_t kinds = 1;
+    for (size_t i = 1; i < count; i++)
+        kinds += !continues_run(search, &options[i]);
+    if (kinds > 1) {
+        for (size_t i = 0; i < count; i++)
+            options[i].merit = i && continues_run(search, &options[i])
+                                   ? options[i - 1].merit
+                                   : query_rank(search->query, search->host, &options[i].pick, 1);
+        qsort(options, count, sizeof *options, compare_options);
+        search_step(search, 4 * (int64_t)kinds);
+    }
+    struct rank sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        options[i].merit_sum = sum;
+        rank_add(&sum, &options[i].merit, +1);
+    }
+}
+
+/* Adds the merit of `count` options from `from` on. */
+static void add_merits(const struct search *search, int32_t from, int32_t count, struct rank *sum)
+{
+    const struct option *last = &search->options[from + count - 1];
+    rank_add(sum, &last->merit_sum, +1);
+    rank_add(sum, &last->merit, +1);
+    rank_add(sum, &search->options[from].merit_sum, -1);
+}
+
+static void rate_options(struct search *search)
+{
+    struct rank after = {0};
+    for (struct menu *menu = search->menus + search->menu_count; menu-- > search->menus;) {
+        rate_menu(search, menu);
+        menu->best_after = after;
+        add_merits(search, menu->first, menu->entry->count, &after);
+    }
+}
+
+/* Keeps the `size` largest values in `row`, largest first. */
+static void keep_largest(uint16_t *row, size_t size, uint16_t value)
+{
+    size_t at = size;
+    for (; at > 0 && row[at - 1] < value; at--)
+        if (at < size)
+            row[at] = row[at - 1];
+    if (at < size)
+        row[at] = value;
+}
+
+/* A card that joins n others adds at most the n largest entries of its row. */
+static void bound_links(struct search *search)
+{
+    const struct host *host = search->host;
+    const struct request *request = search->query->request;
+    size_t units = (size_t)request->card_count;
+    int64_t *to_come = search->links_to_come;
+    memset(to_come, 0, (units + 1) * sizeof *to_come);
+    for (size_t a = 0; a < host->device_count; a++) {
+        if (!search->facts[a].entries)
+            continue;
+        uint16_t row[LIMIT_DEVICES];
+        memset(row, 0, units * sizeof *row);
+        for (size_t b = 0; b < host->device_count; b++)
+            if (search->facts[b].entries)
+                keep_largest(row, units, host_closeness(host, a, b));
+        int64_t sum = 0;
+        for (size_t n = 1; n < units; n++) {
+            sum += row[request->share_cards ? 0 : n - 1];
+            to_come[n] = sum > to_come[n] ? sum : to_come[n];
+        }
+        search_step(search, (int64_t)host->device_count / 4);
+    }
+    for (size_t n = units; n-- > 0;)
+        to_come[n] += to_come[n + 1];
+}
+
+bool best_can_improve(struct search *search, struct position at)
+{
+    if (search->steps_left < search->settle_at)
+        search->done = true;
+    if (search->done || at.from + at.left > search->menus[at.menu].end)
+        return false;
+    struct rank bound = search->merit;
+    add_merits(search, at.from, at.left, &bound);
+    rank_add(&bound, &search->menus[at.menu].best_after, +1);
+    if (search->weighs_links)
+        bound.tiers[TIER_LINKS] += search->links_to_come[search->pick_count];
+    return rank_compare(&bound, &search->best_merit) > 0;
+}
+
+static void keep_if_better(struct search *search)
+{
+    if (search->found && rank_compare(&search->merit, &search->best_merit) <= 0)
+        return;
+    if (!search->found)
+        search->settle_at = search->steps_left - STEPS_TO_IMPROVE;
+    search->found = true;
+    search->best_merit = search->merit;
+    memcpy(search->best, search->picks, search->pick_count * sizeof *search->best);
+}
+
+static bool scores_links(const struct query *query)
+{
+    for (size_t i = 0; i < query->scorer_count; i++)
+        if (query->scorers[i].scorer->tier == TIER_LINKS)
+            return true;
+    return false;
+}
+
+bool search_best(const struct query *query, const struct host *host, struct assignment *best)
+{
+    struct search *search = query->search;
+    size_t count = (size_t)query->request->card_count;
+    search_begin(search, query, host, RULES_ALL);
+    if (count == 1 && !query->budgeted && !host->card_set_count)
+        return !search->done && best_single(search, best);
+    if (count > 0) {
+        if (!options_gather(search, true))
+            return false;
+        rate_options(search);
+        options_link(search);
+        search->weighs_links = host->closeness && scores_links(query);
+        if (search->weighs_links)
+            bound_links(search);
+        search->on_instance = keep_if_better;
+        walk_instance(search);
+        if (!search->found || search->failure)
+            return false;
+    }
+    *best = (struct assignment){search->best, count, query_rank(query, host, search->best, count)};
+    return true;
+}
+
+static void stop_at_first(struct search *search)
+{
+    search->found = search->done = true;
+}
+
+bool search_exists(const struct query *query, const struct host *host, enum rules rules)
+{
+    struct search *search = query->search;
+    search_begin(search, query, host, rules);
+    if (!options_gather(search, false))
+        return false;
+    options_link(search);
+    search->on_instance = stop_at_first;
+    walk_instance(search);
+    return search->found;
+}

@@ -1,0 +1,76 @@
+/* The exact assignment of a request's entries to the cards of one host.
+ *
+ * One search serves a placer, one question at a time. A request may take SEARCH_STEP_LIMIT steps
+ * over all hosts, beyond a few that each host gets for free. */
+#ifndef BERTH_PLACEMENT_SEARCH_SEARCH_H
+#define BERTH_PLACEMENT_SEARCH_SEARCH_H
+
+#include "placement/query.h"
+
+enum {
+    SEARCH_STEP_LIMIT = 1500000
+};
+
+/* What a search can be told to overlook, so as to find out which rule a host fails. Each level
+ * includes those before it. */
+enum rules {
+    RULES_ROOM,
+    RULES_KIN, /* IOMMU groups and parents */
+    RULES_LOCALITY,
+    RULES_CARD_SETS,
+    RULES_QUOTA,
+    RULES_WITHHELD, /* cordoned cards and the like */
+    RULES_HEALTH,
+    RULES_ALL = RULES_HEALTH
+};
+
+/* The level from which a bar counts. */
+enum rules rules_of_bar(enum bar bar);
+
+/* NULL when memory runs out. */
+struct search *search_new(void);
+void search_free(struct search *search);
+
+/* Starts a request: renews the steps and forgets a failure. */
+void search_renew(struct search *search);
+/* For work done outside the search. False once the steps have run out. */
+bool search_spend(struct search *search, int64_t steps);
+/* Once the steps or memory have run out, every question is answered with "no". This tells that
+ * from a real one: it fails with STATUS_SEARCH_LIMIT or STATUS_NO_MEMORY. */
+bool search_is_sound(const struct search *search, struct status *status);
+
+/* The picks hold until the next question. */
+struct assignment {
+    const struct pick *picks;
+    size_t count;
+    struct rank rank; /* without the preference tier */
+};
+
+/* Finds the best cards for one instance. Whether there are any is exact; on a host with very many
+ * ways to choose, it settles for the best that it has met. CPU and memory are not considered. */
+bool search_best(const struct query *query, const struct host *host, struct assignment *best);
+bool search_exists(const struct query *query, const struct host *host, enum rules rules);
+
+/* No more than this many instances, up to `wanted`, fit on the host together. Cheap. */
+int32_t search_capacity_bound(const struct query *query, const struct host *host, int32_t wanted);
+
+/* A number of instances that fit on a host together, and what they take of the budget. */
+struct outcome {
+    int32_t instances;
+    struct budget spent;
+};
+
+struct outcomes {
+    const struct outcome *items; /* most instances first */
+    size_t count;
+};
+
+/* Without a budget, the one outcome with the most instances. With one, the cheapest ways to place
+ * each number. They hold until the next question. */
+struct outcomes search_outcomes(const struct query *query, const struct host *host, int32_t wanted);
+
+/* Finds cards for an outcome: the picks of its instances, one after the other. */
+bool search_realize(const struct query *query, const struct host *host,
+                    const struct outcome *outcome, struct assignment *all);
+
+#endif

@@ -1,0 +1,155 @@
+/* The search's working state. For the files of this folder.
+ *
+ * options.c lists what each entry could take. walk.c tries those options depth first, one unit (a
+ * card of an entry) at a time, under the rules of rules.c. It never tries two cards that are
+ * interchangeable, and bounds.c stops it wherever the remaining units cannot be met; for distinct
+ * cards that is a bipartite matching, so the walk does not backtrack. best.c and outcomes.c say
+ * what happens when an instance is complete. */
+#ifndef BERTH_PLACEMENT_SEARCH_STATE_H
+#define BERTH_PLACEMENT_SEARCH_STATE_H
+
+#include "placement/search/search.h"
+
+enum {
+    SEARCH_PICK_LIMIT = 4096, /* of all instances on one host; it bounds the recursion */
+    SEARCH_OUTCOME_LIMIT = 1024,
+    NO_OPTION = -1
+};
+
+struct option {
+    struct pick pick;
+    struct rank merit;     /* the rank of this pick alone */
+    struct rank merit_sum; /* of the entry's options before this one */
+    int32_t sibling;       /* the nearest earlier option that may be interchangeable with it */
+    int32_t serial;
+    uint16_t offer;
+};
+
+/* One entry's options. */
+struct menu {
+    const struct entry *entry;
+    int32_t first, end;
+    int64_t least_memory_mib;
+    bool repeats_previous;  /* the menu before it is for an equal entry of one card */
+    struct rank best_after; /* the most that the later menus can add */
+};
+
+/* A device as the walk has left it. */
+struct card {
+    struct card_use use;
+    int64_t instance_memory_mib; /* the part of `use` that `instance` took */
+    int32_t instance;            /* the last to take it, counted from 1 */
+    int32_t menu;                /* by which it did */
+};
+
+/* What stays the same about a device throughout a walk. */
+struct card_facts {
+    uint64_t entries; /* bit n: it is an option for entry n */
+    uint32_t budget_lines;
+    uint16_t kind; /* interchangeable with others of its kind in its state */
+    uint16_t nvlink_island;
+};
+
+/* A point of the walk within an instance. */
+struct position {
+    int32_t menu;
+    int32_t left; /* units of that menu still to place */
+    int32_t from; /* the first of its options still open */
+};
+
+struct search {
+    int64_t steps_left;
+    enum status_code failure;
+
+    const struct query *query;
+    const struct host *host;
+    enum rules rules;
+    bool budgeted;
+    bool looks_ahead;
+
+    struct option *options;
+    int32_t option_count, option_capacity;
+    struct menu menus[LIMIT_ENTRIES]; /* in the order in which they are placed */
+    int32_t menu_count;
+    struct card cards[LIMIT_DEVICES];
+    struct card_facts facts[LIMIT_DEVICES];
+
+    /* The walk. */
+    struct pick picks[SEARCH_PICK_LIMIT];
+    size_t pick_count;
+    size_t instance_start; /* index into `picks` */
+    int32_t instance;
+    uint64_t open_card_sets; /* those that contain all GPUs of this instance */
+    struct budget budget;
+    bool done;
+    void (*on_instance)(struct search *search);
+
+    /* Seeking the best. */
+    bool weighs_links, found;
+    struct rank merit, best_merit;
+    struct pick best[LIMIT_DEVICES];
+    int64_t links_to_come[LIMIT_DEVICES + 1]; /* at most, once so many picks are made */
+    int64_t settle_at;                        /* steps left at which the best so far will do */
+
+    /* Seeking outcomes. */
+    int32_t wanted, most_placed;
+    bool lists_outcomes, seeks_only_more;
+    struct outcome outcomes[SEARCH_OUTCOME_LIMIT];
+    size_t outcome_count;
+    struct seen *seen;
+};
+
+static inline bool search_step(struct search *search, int64_t steps)
+{
+    search->steps_left -= steps;
+    if (search->steps_left < 0 && !search->failure)
+        search->failure = STATUS_SEARCH_LIMIT;
+    search->done |= search->failure != STATUS_OK;
+    return !search->done;
+}
+
+static inline int64_t pick_share_memory_mib(const struct search *search, const struct pick *pick)
+{
+    return sharing_counts_memory(search->host->devices[pick->device].sharing)
+               ? pick->share.memory_mib
+               : 0;
+}
+
+/* options.c */
+
+/* Starts a question about a host. */
+void search_begin(struct search *search, const struct query *query, const struct host *host,
+                  enum rules rules);
+/* Whether the device's bar, or an amendment's limits, leave the pick open. */
+bool search_admits(const struct search *search, const struct pick *pick);
+/* Lists the options and readies a walk. False if some entry has too few. */
+bool options_gather(struct search *search, bool tell_links_apart);
+/* Finds the options and menus that repeat; call it once the options are in their final order. */
+void options_link(struct search *search);
+
+/* rules.c */
+
+void rules_prepare(struct search *search);
+/* Whether the current instance may take the option next. */
+bool rules_allow(const struct search *search, int32_t menu, const struct option *option);
+/* Whether the complete instance meets the rules that only a whole can meet. */
+bool rules_accept_instance(const struct search *search);
+
+/* bounds.c */
+
+/* False only if the instance cannot be completed from here. */
+bool bounds_can_complete(struct search *search, struct position at);
+/* No more than this many further instances fit, up to `wanted`. */
+int32_t bounds_instances(struct search *search, int32_t wanted);
+
+/* best.c */
+
+/* Whether going on with option `at.from` or a later one could beat the best so far. */
+bool best_can_improve(struct search *search, struct position at);
+
+/* walk.c */
+
+/* Calls `on_instance` for each way to place one more instance, until `done`. */
+void walk_instance(struct search *search);
+
+#endif
