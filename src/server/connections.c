@@ -1,0 +1,344 @@
+#include "server/connections.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <uthash.h>
+
+#include "server/raw_refusal.h"
+
+/* Time is counted in sweeps, so that a stall of the server is not held against its clients. */
+enum {
+    SWEEPS_PER_SECOND = 4,
+    LINGER_SECONDS = 5,
+    READ_AHEAD_LIMIT = 64 << 10
+};
+
+enum phase {
+    PHASE_RECEIVING,
+    PHASE_ANSWERING,
+    PHASE_SENDING,
+    PHASE_IDLE,
+    PHASE_LINGERING /* refused; its input is thrown away, so that it gets to read why */
+};
+
+struct connection {
+    struct connections *all;
+    struct bufferevent *stream;
+    struct evhttp_connection *http; /* NULL until it is adopted */
+    struct event *attention;        /* for what cannot be done from within evhttp's calls */
+    struct evbuffer_cb_entry *input_watch;
+    struct evbuffer_cb_entry *output_watch;
+    enum phase phase;
+    int64_t since_sweep;
+    size_t held_bytes;
+    TAILQ_ENTRY(connection) by_age;
+    UT_hash_handle hh;
+};
+
+struct connections {
+    struct client_limits limits;
+    struct metrics *metrics;
+    struct event *sweeper;
+    int64_t sweep;
+    size_t held_bytes;
+    struct connection *by_stream;
+    TAILQ_HEAD(, connection) adopted; /* the one longest in its phase first */
+};
+
+static void enter(struct connection *connection, enum phase phase)
+{
+    connection->phase = phase;
+    connection->since_sweep = connection->all->sweep;
+    TAILQ_REMOVE(&connection->all->adopted, connection, by_age);
+    TAILQ_INSERT_TAIL(&connection->all->adopted, connection, by_age);
+}
+
+static bool is_over_budget(const struct connections *all)
+{
+    return all->held_bytes > (size_t)all->limits.buffers_mib << 20;
+}
+
+static void hold(struct connection *connection, size_t bytes)
+{
+    connection->all->held_bytes += bytes - connection->held_bytes;
+    connection->held_bytes = bytes;
+    if (is_over_budget(connection->all))
+        event_active(connection->attention, 0, 0);
+}
+
+static void connection_free(struct connection *connection)
+{
+    struct bufferevent *stream = connection->stream;
+    if (connection->input_watch)
+        evbuffer_remove_cb_entry(bufferevent_get_input(stream), connection->input_watch);
+    if (connection->output_watch)
+        evbuffer_remove_cb_entry(bufferevent_get_output(stream), connection->output_watch);
+    if (connection->attention)
+        event_free(connection->attention);
+    if (connection->hh.tbl)
+        HASH_DEL(connection->all->by_stream, connection);
+    connection->all->held_bytes -= connection->held_bytes;
+    bufferevent_decref(stream);
+    free(connection);
+}
+
+static void on_close(struct evhttp_connection *http, void *context)
+{
+    (void)http;
+    struct connection *connection = context;
+    TAILQ_REMOVE(&connection->all->adopted, connection, by_age);
+    connection->all->metrics->connections--;
+    connection_free(connection);
+}
+
+static void drop(struct connection *connection, enum drop_cause cause)
+{
+    connection->all->metrics->drops[cause]++;
+    evhttp_connection_free(connection->http);
+}
+
+static void discard_input(struct bufferevent *stream, void *context)
+{
+    (void)context;
+    struct evbuffer *input = bufferevent_get_input(stream);
+    evbuffer_drain(input, evbuffer_get_length(input));
+}
+
+static void end_output(struct bufferevent *stream, void *context)
+{
+    (void)context;
+    shutdown(bufferevent_getfd(stream), SHUT_WR);
+}
+
+static void end_lingering(struct bufferevent *stream, short what, void *context)
+{
+    (void)stream, (void)what;
+    evhttp_connection_free(((struct connection *)context)->http);
+}
+
+/* Takes the stream from evhttp, whose own lingering answers only after the whole body. */
+static void refuse(struct connection *connection, int http_status)
+{
+    struct bufferevent *stream = connection->stream;
+    enter(connection, PHASE_LINGERING);
+    bufferevent_setcb(stream, discard_input, end_output, end_lingering, connection);
+    discard_input(stream, connection);
+    raw_refusal_write(bufferevent_get_output(stream), http_status);
+    bufferevent_enable(stream, EV_READ | EV_WRITE);
+}
+
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *info, void *context)
+{
+    struct connection *connection = context;
+    if (!info->n_added || !connection->http || connection->phase == PHASE_LINGERING)
+        return;
+    hold(connection, connection->held_bytes + info->n_added);
+    if (connection->phase == PHASE_IDLE)
+        enter(connection, PHASE_RECEIVING);
+    /* evhttp's size limits do not apply until the reply has gone, when it reads on by itself. */
+    if (connection->phase != PHASE_RECEIVING && evbuffer_get_length(input) > READ_AHEAD_LIMIT)
+        bufferevent_disable(connection->stream, EV_READ);
+}
+
+static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *info, void *context)
+{
+    struct connection *connection = context;
+    if (connection->phase == PHASE_RECEIVING && info->n_added) {
+        event_active(connection->attention, 0, 0); /* evhttp is answering by itself */
+    } else if (connection->phase == PHASE_SENDING && info->n_deleted) {
+        connection->since_sweep = connection->all->sweep;
+        if (evbuffer_get_length(output))
+            return;
+        size_t unread = evbuffer_get_length(bufferevent_get_input(connection->stream));
+        hold(connection, unread);
+        enter(connection, unread ? PHASE_RECEIVING : PHASE_IDLE);
+    }
+}
+
+/* evhttp 2.1 announces no new connection, but it is the argument of the stream's callbacks. */
+static bool adopt(struct connection *connection)
+{
+    void *http = NULL;
+    bufferevent_getcb(connection->stream, NULL, NULL, NULL, &http);
+    if (!http)
+        return false;
+    connection->http = http;
+    evhttp_connection_set_closecb(http, on_close, connection);
+    TAILQ_INSERT_TAIL(&connection->all->adopted, connection, by_age);
+    connection->all->metrics->connections++;
+    return true;
+}
+
+static struct connection *find_oldest(const struct connections *all)
+{
+    struct connection *connection;
+    TAILQ_FOREACH(connection, &all->adopted, by_age)
+        if (connection->phase != PHASE_ANSWERING)
+            break;
+    return connection;
+}
+
+static struct connection *find_largest(const struct connections *all)
+{
+    struct connection *connection, *largest = NULL;
+    TAILQ_FOREACH(connection, &all->adopted, by_age)
+        if (connection->phase != PHASE_ANSWERING &&
+            connection->held_bytes > (largest ? largest->held_bytes : READ_AHEAD_LIMIT))
+            largest = connection;
+    return largest;
+}
+
+/* Turning the newcomer away instead would let a few slow clients lock everybody out. */
+static void make_room(struct connections *all)
+{
+    struct connection *victim;
+    if (all->metrics->connections > all->limits.connections && (victim = find_oldest(all)))
+        drop(victim, DROP_CONNECTIONS);
+    if (is_over_budget(all) && (victim = find_largest(all)))
+        drop(victim, DROP_BUFFERS);
+}
+
+static void attend(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct connection *connection = context;
+    if (!connection->http && !adopt(connection)) {
+        connection_free(connection);
+        return;
+    }
+    if (connection->phase == PHASE_RECEIVING) {
+        int http_status = raw_refusal_find(bufferevent_get_output(connection->stream));
+        if (http_status)
+            refuse(connection, http_status);
+    }
+    make_room(connection->all);
+}
+
+static void check_deadline(struct connection *connection)
+{
+    const struct client_limits *limits = &connection->all->limits;
+    int64_t seconds = (connection->all->sweep - connection->since_sweep - 1) / SWEEPS_PER_SECOND;
+    switch (connection->phase) {
+    case PHASE_ANSWERING:
+        break;
+    case PHASE_IDLE:
+    case PHASE_LINGERING:
+        if (seconds >= (connection->phase == PHASE_IDLE ? limits->idle_seconds : LINGER_SECONDS))
+            evhttp_connection_free(connection->http);
+        break;
+    case PHASE_RECEIVING:
+    case PHASE_SENDING:
+        if (seconds < limits->request_seconds)
+            break;
+        if (connection->phase == PHASE_SENDING || !connection->held_bytes) {
+            drop(connection, DROP_SLOW);
+            break;
+        }
+        connection->all->metrics->drops[DROP_SLOW]++;
+        refuse(connection, 408);
+    }
+}
+
+static void sweep(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct connections *all = context;
+    all->sweep++;
+    for (struct connection *connection = TAILQ_FIRST(&all->adopted), *next; connection;
+         connection = next) {
+        next = TAILQ_NEXT(connection, by_age);
+        check_deadline(connection);
+    }
+}
+
+struct connections *connections_new(struct event_base *base, const struct client_limits *limits,
+                                    struct metrics *metrics)
+{
+    struct connections *all = malloc(sizeof *all);
+    if (!all)
+        return NULL;
+    *all = (struct connections){.limits = *limits, .metrics = metrics};
+    TAILQ_INIT(&all->adopted);
+    all->sweeper = event_new(base, -1, EV_PERSIST, sweep, all);
+    struct timeval interval = {.tv_usec = 1000000 / SWEEPS_PER_SECOND};
+    if (all->sweeper && event_add(all->sweeper, &interval) == 0)
+        return all;
+    connections_free(all);
+    return NULL;
+}
+
+void connections_free(struct connections *connections)
+{
+    if (!connections)
+        return;
+    struct connection *connection, *next;
+    HASH_ITER(hh, connections->by_stream, connection, next)
+        connection_free(connection);
+    if (connections->sweeper)
+        event_free(connections->sweeper);
+    free(connections);
+}
+
+void connections_watch(struct connections *connections, struct bufferevent *stream)
+{
+    struct connection *connection = malloc(sizeof *connection);
+    if (!connection)
+        return;
+    bufferevent_incref(stream);
+    *connection = (struct connection){
+        .all = connections,
+        .stream = stream,
+        .since_sweep = connections->sweep,
+        .attention = event_new(bufferevent_get_base(stream), -1, 0, attend, connection),
+        .input_watch = evbuffer_add_cb(bufferevent_get_input(stream), on_input, connection),
+        .output_watch = evbuffer_add_cb(bufferevent_get_output(stream), on_output, connection),
+    };
+    HASH_ADD_PTR(connections->by_stream, stream, connection);
+    if (connection->hh.tbl && connection->attention && connection->input_watch &&
+        connection->output_watch)
+        event_active(connection->attention, 0, 0); /* runs before the first read */
+    else
+        connection_free(connection);
+}
+
+bool connections_are_sending(const struct connections *connections)
+{
+    struct connection *connection;
+    TAILQ_FOREACH(connection, &connections->adopted, by_age)
+        if (connection->phase == PHASE_SENDING)
+            return true;
+    return false;
+}
+
+static struct connection *find(const struct connections *all, struct evhttp_request *request)
+{
+    struct evhttp_connection *http = evhttp_request_get_connection(request);
+    if (!http)
+        return NULL;
+    struct bufferevent *stream = evhttp_connection_get_bufferevent(http);
+    struct connection *connection;
+    HASH_FIND_PTR(all->by_stream, &stream, connection);
+    return connection;
+}
+
+bool connections_begin_answer(struct connections *connections, struct evhttp_request *request)
+{
+    struct connection *connection = find(connections, request);
+    if (connection)
+        enter(connection, PHASE_ANSWERING);
+    return connection;
+}
+
+void connections_end_answer(struct connections *connections, struct evhttp_request *request,
+                            size_t reply_size)
+{
+    struct connection *connection = find(connections, request);
+    if (!connection)
+        return;
+    enter(connection, PHASE_SENDING);
+    hold(connection, evbuffer_get_length(bufferevent_get_input(connection->stream)) + reply_size);
+}
