@@ -1,0 +1,1507 @@
+openapi: 3.1.0
+info:
+  title: Berth
+  version: "1"
+  summary: Placement of GPUs and other isolated devices
+  description: |
+    Bodies are read strictly: an unknown or repeated field or query parameter, a wrong type, and a
+    negative or fractional amount are 400 `invalid`. An optional field that is `null` counts as
+    absent. Answers may gain fields, codes and states, which clients must ignore.
+
+    A 2xx answer to a change means that it is on disk. After a 503 the outcome is unknown: retry
+    under the same id.
+
+    `x-admits` lists who may call an operation: a token's role (`project` is a scheduler that is
+    bound to a project, `own-agent` the agent of the host in the path), a `peer` with a client
+    certificate or on the listener set aside for it, or `anyone`.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:7420
+security:
+  - token: []
+  - {}
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the process serves requests
+      x-admits: [anyone]
+      responses:
+        "200": {$ref: "#/components/responses/Ok"}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether this process is the leader
+      x-admits: [anyone]
+      responses:
+        "200": {$ref: "#/components/responses/Ok"}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus
+      x-admits: [admin, scheduler, viewer]
+      responses:
+        "200":
+          description: The text exposition format.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/hosts:
+    get:
+      operationId: listHosts
+      summary: List hosts by name
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [hosts, next]
+                properties:
+                  hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
+                  next: {$ref: "#/components/schemas/Cursor"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: registerHosts
+      summary: Register many hosts, all or none
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/take_over"
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [hosts]
+              properties:
+                hosts:
+                  type: array
+                  maxItems: 100000
+                  items: {$ref: "#/components/schemas/HostDocument", required: [name]}
+      responses:
+        "200":
+          description: How many were new, and how many were known.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [created, updated]
+                properties:
+                  created: {type: integer}
+                  updated: {type: integer}
+        "409": {$ref: "#/components/responses/SourceConflict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getHost
+      summary: Show a host
+      x-admits: [admin, scheduler, project, own-agent, viewer]
+      responses:
+        "200": {$ref: "#/components/responses/Host"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putHost
+      summary: Register a host's whole inventory
+      description: >-
+        Allocations, cordons and settings outlast it. A held device that the inventory lacks stays,
+        marked `missing`. The body may be what `GET` returned.
+      x-admits: [admin, own-agent]
+      parameters:
+        - $ref: "#/components/parameters/take_over"
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/HostDocument"}
+      responses:
+        "200": {$ref: "#/components/responses/Host", description: It was known.}
+        "201": {$ref: "#/components/responses/Host", description: It is new.}
+        "409": {$ref: "#/components/responses/SourceConflict"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteHost
+      summary: Remove a host
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      responses:
+        "204": {description: Removed.}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: "`in_use`: it holds allocations."
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}/heartbeat:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: sendHeartbeat
+      summary: Report that a host is alive, with health and load
+      description: What it omits is unchanged. Devices that are not registered are passed over.
+      x-admits: [admin, own-agent]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                devices:
+                  type: array
+                  maxItems: 512
+                  items:
+                    type: object
+                    required: [id]
+                    properties:
+                      id: {$ref: "#/components/schemas/Name"}
+                      healthy: {type: boolean}
+                      health_reason:
+                        $ref: "#/components/schemas/Prose"
+                        description: Read together with `healthy`.
+                      guests: {$ref: "#/components/schemas/Names"}
+                      telemetry: {$ref: "#/components/schemas/Telemetry"}
+      responses:
+        "204": {description: Heard.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}/cordon:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: cordonHost
+      summary: Keep new work from a host or some of its devices
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody: {$ref: "#/components/requestBodies/Cordon"}
+      responses:
+        "204": {description: Cordoned.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}/uncordon:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: uncordonHost
+      summary: Lift a cordon
+      description: For a host it also clears `unreconciled`, and for a device its past failures.
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody: {$ref: "#/components/requestBodies/Cordon"}
+      responses:
+        "204": {description: Uncordoned.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/cordon:
+    post:
+      operationId: cordonMatching
+      summary: Cordon every host that has the labels
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody: {$ref: "#/components/requestBodies/Selector"}
+      responses:
+        "200": {$ref: "#/components/responses/MatchedHosts"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/uncordon:
+    post:
+      operationId: uncordonMatching
+      summary: Uncordon every host that has the labels
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody: {$ref: "#/components/requestBodies/Selector"}
+      responses:
+        "200": {$ref: "#/components/responses/MatchedHosts"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}/settings:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    put:
+      operationId: putHostSettings
+      summary: Replace what operators set on a host
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/HostSettings"}
+      responses:
+        "200":
+          description: The settings now in force.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/HostSettings"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}/replace:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: replaceDevice
+      summary: Give the holders of one card to another, which must be free
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [old, new]
+              properties:
+                old: {$ref: "#/components/schemas/Name"}
+                new: {$ref: "#/components/schemas/Name"}
+      responses:
+        "200":
+          description: The allocations whose VM definitions must change.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [allocations]
+                properties:
+                  allocations: {$ref: "#/components/schemas/Names"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/device-counts:
+    get:
+      operationId: countDevices
+      summary: Count available devices that meet a minimum
+      description: The count is of physical cards, never of slots.
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - name: sharing
+          in: query
+          description: Without it, devices in any mode count.
+          schema: {$ref: "#/components/schemas/Sharing"}
+        - {name: min_memory_mib, in: query, schema: {$ref: "#/components/schemas/Amount"}}
+        - $ref: "#/components/parameters/host"
+        - {name: model, in: query, description: Matched as in a request., schema: {type: string}}
+        - {name: type, in: query, schema: {type: string, default: gpu}}
+      responses:
+        "200":
+          description: The total, and the hosts that have any.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, hosts]
+                properties:
+                  total: {type: integer}
+                  hosts:
+                    type: array
+                    items:
+                      type: object
+                      required: [host, count]
+                      properties:
+                        host: {type: string}
+                        count: {type: integer, minimum: 1}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/candidates:
+    post:
+      operationId: rankHosts
+      summary: Rank the hosts for one instance of a request, changing nothing
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 0, maximum: 10000, default: 10}
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200":
+          description: The best hosts first, and why the others were removed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Ranking"}
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/fleet:
+    get:
+      operationId: getFleet
+      summary: Capacity by model, and the best host
+      x-admits: [admin, scheduler, project, viewer]
+      responses:
+        "200":
+          description: The summary.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Fleet"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/allocations:
+    get:
+      operationId: listAllocations
+      summary: List allocations by id
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/host"
+        - $ref: "#/components/parameters/project"
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/AllocationState"}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [allocations, next]
+                properties:
+                  allocations: {type: array, items: {$ref: "#/components/schemas/Allocation"}}
+                  next: {$ref: "#/components/schemas/Cursor"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/allocations/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: getAllocation
+      summary: Show an allocation
+      x-admits: [admin, scheduler, project, viewer]
+      responses:
+        "200": {$ref: "#/components/responses/Allocation"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: allocate
+      summary: Place a request under an id of the caller's choosing
+      x-admits: [admin, scheduler, project]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200":
+          $ref: "#/components/responses/Allocation"
+          description: The id already has an equal request. This is its allocation as it stands.
+        "201": {$ref: "#/components/responses/Allocation", description: Placed.}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: "`no_fit` with `rejections`, or `id_conflict` for another request's id."
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: release
+      summary: Release an allocation, or one of its instances
+      x-admits: [admin, scheduler, project]
+      parameters:
+        - {name: instance, in: query, schema: {type: integer, minimum: 0, maximum: 1023}}
+        - name: cordon
+          in: query
+          description: Cordon the freed cards in the same step. Not for a project's token.
+          schema: {type: boolean, default: false}
+        - $ref: "#/components/parameters/reason"
+        - $ref: "#/components/parameters/If-Match"
+      responses:
+        "204": {description: Released.}
+        "412": {$ref: "#/components/responses/Stale"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/allocations/{id}/confirm:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: confirm
+      summary: Make a reservation active, or end a move at its destination
+      x-admits: [admin, scheduler, project]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+        - $ref: "#/components/parameters/If-Match"
+      responses:
+        "200": {$ref: "#/components/responses/Allocation"}
+        "404":
+          $ref: "#/components/responses/Problem"
+          description: "`not_found`, as once a reservation has lapsed."
+        "412": {$ref: "#/components/responses/Stale"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/allocations/{id}/amend:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: amend
+      summary: Meet a whole new request on the same host
+      description: Every held card that still serves is kept.
+      x-admits: [admin, scheduler, project]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+        - $ref: "#/components/parameters/If-Match"
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200": {$ref: "#/components/responses/Allocation"}
+        "409": {$ref: "#/components/responses/Refusal"}
+        "412": {$ref: "#/components/responses/Stale"}
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/allocations/{id}/move:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: move
+      summary: Book a destination on another host
+      description: Both ends are held until `confirm` frees the old one or `abort` the new.
+      x-admits: [admin, scheduler, project]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+        - $ref: "#/components/parameters/If-Match"
+      requestBody: {$ref: "#/components/requestBodies/Move"}
+      responses:
+        "200": {$ref: "#/components/responses/Allocation"}
+        "409": {$ref: "#/components/responses/Refusal"}
+        "412": {$ref: "#/components/responses/Stale"}
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/allocations/{id}/abort:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: abort
+      summary: End a move where it began
+      description: It accepts the body that started the move, and ends the whole move.
+      x-admits: [admin, scheduler, project]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+        - $ref: "#/components/parameters/If-Match"
+      requestBody: {$ref: "#/components/requestBodies/Move"}
+      responses:
+        "200": {$ref: "#/components/responses/Allocation"}
+        "412": {$ref: "#/components/responses/Stale"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/adoptions:
+    post:
+      operationId: adopt
+      summary: Record the cards that running workloads already hold
+      description: Cordons, health and quotas do not stop it. A conflict is listed, not a failure.
+      x-admits: [admin, scheduler]
+      parameters:
+        - {name: dry_run, in: query, schema: {type: boolean, default: false}}
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [allocations]
+              properties:
+                allocations:
+                  type: array
+                  maxItems: 10000
+                  items: {$ref: "#/components/schemas/Adoption"}
+      responses:
+        "200":
+          description: A workload that could be recorded in part is both adopted and in conflict.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [adopted, unchanged, conflicts]
+                properties:
+                  adopted: {$ref: "#/components/schemas/Names"}
+                  unchanged: {$ref: "#/components/schemas/Names"}
+                  conflicts:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, detail]
+                      properties:
+                        id: {type: string}
+                        detail: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reconcile:
+    post:
+      operationId: reconcile
+      summary: Compare one owner's allocations with its list of workloads
+      x-admits: [admin, scheduler]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [owner, workloads]
+              properties:
+                owner: {$ref: "#/components/schemas/Name"}
+                workloads: {$ref: "#/components/schemas/Names"}
+                listed_at:
+                  $ref: "#/components/schemas/Time"
+                  description: When the list was taken. Releasing requires it.
+                hosts:
+                  $ref: "#/components/schemas/Names"
+                  description: The hosts that the list covers. With none, it covers all.
+                release: {type: boolean, default: false}
+                allow_empty:
+                  type: boolean
+                  default: false
+                  description: Let an empty list release everything.
+      responses:
+        "200":
+          description: The differences.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [orphaned, unknown, too_new, released]
+                properties:
+                  orphaned:
+                    $ref: "#/components/schemas/Names"
+                    description: Allocations without a workload.
+                  unknown:
+                    $ref: "#/components/schemas/Names"
+                    description: Workloads without an allocation.
+                  too_new:
+                    $ref: "#/components/schemas/Names"
+                    description: Allocations that the list cannot know of. They are never released.
+                  released: {$ref: "#/components/schemas/Names"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/plans:
+    post:
+      operationId: planRequest
+      summary: Find the cheapest way to make a request fit, changing nothing
+      x-admits: [admin, scheduler, viewer]
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200": {$ref: "#/components/responses/Plan"}
+        "409": {$ref: "#/components/responses/Refusal"}
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/hosts/{name}/drain:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: planDrain
+      summary: Plan the moves that empty a host, changing nothing
+      x-admits: [admin, scheduler, viewer]
+      responses:
+        "200": {$ref: "#/components/responses/Plan"}
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/plans/apply:
+    post:
+      operationId: applyPlan
+      summary: Start a plan's moves, mark its victims and book its room, all or nothing
+      x-admits: [admin, scheduler]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [plan]
+              dependentRequired: {id: [request], request: [id]}
+              properties:
+                plan: {$ref: "#/components/schemas/Plan"}
+                id:
+                  $ref: "#/components/schemas/Name"
+                  description: Of the new allocation. A drain has neither this nor `request`.
+                request: {$ref: "#/components/schemas/Request"}
+                cordon:
+                  $ref: "#/components/schemas/Name"
+                  description: A host to cordon in the same step. For admins only.
+      responses:
+        "200":
+          description: The new allocation is `waiting` until its room is really free.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [allocation, moving, evicting]
+                properties:
+                  allocation:
+                    oneOf: [{$ref: "#/components/schemas/Allocation"}, {type: "null"}]
+                  moving: {$ref: "#/components/schemas/Names"}
+                  evicting: {$ref: "#/components/schemas/Names"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: "`state_changed`: plan again."
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/quotas:
+    get:
+      operationId: listQuotas
+      summary: List quotas by project
+      x-admits: [admin, scheduler, project, viewer]
+      responses:
+        "200":
+          description: All that the caller may see.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [quotas]
+                properties:
+                  quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/quotas/{project}:
+    parameters:
+      - {name: project, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    get:
+      operationId: getQuota
+      summary: Show a project's quota and what it uses
+      x-admits: [admin, scheduler, project, viewer]
+      responses:
+        "200": {$ref: "#/components/responses/Quota"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putQuota
+      summary: Replace a project's quota
+      description: What the project already holds stays.
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/QuotaDocument"}
+      responses:
+        "200": {$ref: "#/components/responses/Quota", description: It replaced one.}
+        "201": {$ref: "#/components/responses/Quota", description: It is new.}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteQuota
+      summary: Remove a project's quota
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      responses:
+        "204": {description: Removed.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: Read the event log, oldest first
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - {name: after, in: query, description: A serial., schema: {type: integer, minimum: 0}}
+        - name: newest
+          in: query
+          description: Give the last `limit` events instead of the first.
+          schema: {type: boolean, default: false}
+        - {name: allocation, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/host"
+        - $ref: "#/components/parameters/project"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, next]
+                properties:
+                  events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+                  next:
+                    type: [integer, "null"]
+                    description: The `after` of the next page, if there may be one.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/usage:
+    get:
+      operationId: getUsage
+      summary: Card-hours by project and model, running allocations included
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - name: from
+          in: query
+          description: The first day, in UTC.
+          schema: {type: string, format: date}
+        - name: to
+          in: query
+          description: The last day, which is included.
+          schema: {type: string, format: date}
+      responses:
+        "200":
+          description: A part of a card counts by its share.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [usage]
+                properties:
+                  usage:
+                    type: array
+                    items:
+                      type: object
+                      required: [project, model, card_hours]
+                      properties:
+                        project: {type: [string, "null"]}
+                        model: {type: [string, "null"]}
+                        card_hours: {type: number}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/check:
+    get:
+      operationId: checkBooks
+      summary: Compare memory with the database, and look for over-booked cards
+      x-admits: [admin]
+      responses:
+        "200":
+          description: The findings.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, problems]
+                properties:
+                  ok: {type: boolean}
+                  problems: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/backup:
+    get:
+      operationId: getBackup
+      summary: Download a consistent copy of the database
+      x-admits: [admin]
+      responses:
+        "200":
+          description: A SQLite file.
+          content:
+            application/vnd.sqlite3: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: List tokens, without their secrets
+      x-admits: [admin]
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tokens]
+                properties:
+                  tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    put:
+      operationId: createToken
+      summary: Make a token
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [role]
+              properties:
+                role: {$ref: "#/components/schemas/Role"}
+                project: {$ref: "#/components/schemas/Name", description: Binds a scheduler.}
+                host: {$ref: "#/components/schemas/Name", description: An agent needs one.}
+      responses:
+        "201":
+          description: The secret is shown only here.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Token", required: [secret]}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: "`id_conflict`: the name is taken."
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token
+      x-admits: [admin]
+      parameters:
+        - $ref: "#/components/parameters/reason"
+      responses:
+        "204": {description: Revoked.}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Needed once the first token exists.
+
+  parameters:
+    name: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    host: {name: host, in: query, description: Only this host's., schema: {type: string}}
+    project: {name: project, in: query, description: Only this project's., schema: {type: string}}
+    limit:
+      name: limit
+      in: query
+      description: The most items wanted. A page has 10,000 at most, and may have fewer than asked.
+      schema: {type: integer, minimum: 1, default: 1000}
+    after:
+      name: after
+      in: query
+      description: The `next` of the page before.
+      schema: {type: string}
+    take_over:
+      name: take_over
+      in: query
+      description: Replace an inventory that another source registered.
+      schema: {type: boolean, default: false}
+    reason:
+      name: reason
+      in: query
+      description: For the event log.
+      schema: {$ref: "#/components/schemas/Prose"}
+    If-Match:
+      name: If-Match
+      in: header
+      description: The `ETag` of the allocation that the change is meant for.
+      schema: {type: string}
+
+  requestBodies:
+    Request:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Request"}
+    Cordon:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              reason: {$ref: "#/components/schemas/Prose"}
+              devices:
+                $ref: "#/components/schemas/SomeNames"
+                description: Without it, the host itself.
+    Selector:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [labels]
+            properties:
+              labels: {$ref: "#/components/schemas/Labels", minProperties: 1}
+              reason: {$ref: "#/components/schemas/Prose"}
+    Move:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              hosts:
+                $ref: "#/components/schemas/SomeNames"
+                description: The destinations allowed, in place of the request's own `hosts`.
+              from:
+                $ref: "#/components/schemas/Name"
+                description: Move only the instances on this host.
+
+  responses:
+    Ok:
+      description: It is so.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [ok]
+            properties:
+              ok: {const: true}
+    Host:
+      description: The host.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Host"}
+    MatchedHosts:
+      description: The hosts that have the labels.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [hosts]
+            properties:
+              hosts: {$ref: "#/components/schemas/Names"}
+    Allocation:
+      description: The allocation as it stands.
+      headers:
+        ETag:
+          description: Its generation, in quotes.
+          required: true
+          schema: {type: string, pattern: '^"[0-9]+"$'}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Allocation"}
+    Plan:
+      description: The plan.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Plan"}
+    Quota:
+      description: The quota.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Quota"}
+    Problem:
+      description: A failure, which changed nothing unless its status is 503.
+      content: &problem
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Refusal:
+      description: "`no_fit` with `rejections`, or `wrong_state`."
+      content: *problem
+    SearchLimit:
+      description: "`search_limit`: the search gave up, so the request may or may not fit."
+      content: *problem
+    SourceConflict:
+      description: "`source_conflict`: another source registered the host."
+      content: *problem
+    Stale:
+      description: "`stale_generation`: the allocation has changed since that `ETag`."
+      content: *problem
+
+  schemas:
+    Name:
+      type: string
+      minLength: 1
+      maxLength: 255
+      description: At most 255 bytes of UTF-8, without control characters.
+    Names: {type: array, items: {$ref: "#/components/schemas/Name"}}
+    SomeNames: {$ref: "#/components/schemas/Names", minItems: 1}
+    Prose: {type: string, maxLength: 1024}
+    Amount: {type: integer, minimum: 0, maximum: 4294967295}
+    Seconds: {type: integer, minimum: 0, maximum: 31622400}
+    Percent: {type: integer, minimum: 0, maximum: 100}
+    Reading: {type: [number, "null"], description: Null if it is not known.}
+    Time: {type: string, format: date-time}
+    Cursor:
+      type: [string, "null"]
+      description: The `after` of the next page. Only null ends a listing; an empty page does not.
+    Labels:
+      type: object
+      maxProperties: 256
+      additionalProperties: {type: string, maxLength: 255}
+    Sharing: {enum: [exclusive, unlimited, hami, mig]}
+    AllocationState: {enum: [reserved, active, moving, waiting]}
+    HostState: {enum: [ready, cordoned, stale, discovering, unreconciled]}
+    Role: {enum: [admin, scheduler, agent, viewer]}
+    System:
+      enum: [gb200_sxm, b200_sxm, h200_sxm, h100_sxm, a100_sxm, l40s, ""]
+      description: Found from the model, and empty for any other.
+
+    HostDocument:
+      type: object
+      description: The `readOnly` fields are computed, and are passed over in a registration.
+      properties:
+        name: {$ref: "#/components/schemas/Name", description: A name in the path goes before it.}
+        zone: {$ref: "#/components/schemas/Name"}
+        labels: {$ref: "#/components/schemas/Labels"}
+        source:
+          $ref: "#/components/schemas/Name"
+          default: api
+          description: Who owns this inventory, such as `agent`, `kube` or `import`.
+        owner:
+          $ref: "#/components/schemas/Name"
+          description: With it, the host takes only requests that have this `owner`.
+        discovering:
+          type: boolean
+          default: false
+          description: Its devices are not yet known, so it takes no work.
+        heartbeat_ttl_seconds:
+          $ref: "#/components/schemas/Seconds"
+          description: Silent for longer, it takes no new work. Without it, it never goes stale.
+        cpu_milli: {$ref: "#/components/schemas/Amount", description: What guests may use.}
+        memory_mib: {$ref: "#/components/schemas/Amount", description: What guests may use.}
+        devices: {type: array, maxItems: 512, items: {$ref: "#/components/schemas/Device"}}
+        links:
+          type: array
+          description: Each pair of devices once.
+          items:
+            type: object
+            required: [a, b, kind]
+            properties:
+              a: {$ref: "#/components/schemas/Name"}
+              b: {$ref: "#/components/schemas/Name"}
+              kind: {enum: [nvlink, pix, pxb, phb, node, sys]}
+              lanes: {type: integer, minimum: 0, maximum: 64}
+        card_sets:
+          type: array
+          maxItems: 256
+          description: If there are any, the GPUs of an instance are exactly one of these sets.
+          items: {$ref: "#/components/schemas/SomeNames"}
+        state: {$ref: "#/components/schemas/HostState", readOnly: true}
+        cordoned: {type: boolean, readOnly: true}
+        cordon_reason: {type: [string, "null"], readOnly: true}
+        cpu_milli_allocated: {type: integer, readOnly: true}
+        memory_mib_allocated: {type: integer, readOnly: true}
+        utilization_percent:
+          $ref: "#/components/schemas/Reading"
+          readOnly: true
+          description: The mean over the devices that report one.
+        settings: {$ref: "#/components/schemas/HostSettings", readOnly: true}
+    Host:
+      $ref: "#/components/schemas/HostDocument"
+      required: [name, labels, source, cpu_milli, memory_mib, devices, links, state, cordoned,
+                 cordon_reason, cpu_milli_allocated, memory_mib_allocated, utilization_percent,
+                 settings]
+      properties:
+        devices:
+          items:
+            required: [type, sharing, memory_mib, memory_reserved_mib, healthy, system, missing,
+                       cordoned, cordon_reason, blocked, holders, memory_allocated_mib,
+                       cores_allocated_percent, telemetry]
+    Device:
+      type: object
+      required: [id]
+      properties:
+        id:
+          $ref: "#/components/schemas/Name"
+          description: Stable across reboots (UUID, else PCI address), and unique in its host.
+        type:
+          $ref: "#/components/schemas/Name"
+          default: gpu
+          description: Also `nic`, `nvme`, `usb`, `npu` or any other word.
+        vendor: {$ref: "#/components/schemas/Name"}
+        model: {$ref: "#/components/schemas/Name"}
+        path: {$ref: "#/components/schemas/Prose"}
+        sharing: {$ref: "#/components/schemas/Sharing", default: exclusive}
+        memory_mib: {$ref: "#/components/schemas/Amount", description: 0 means unknown.}
+        memory_reserved_mib:
+          $ref: "#/components/schemas/Amount"
+          description: What the driver keeps, which `hami` shares cannot have.
+        slots:
+          $ref: "#/components/schemas/Amount"
+          minimum: 1
+          description: The most holders of an `unlimited` or `hami` device. Without it, no cap.
+        healthy: {type: boolean, default: true}
+        health_reason: {$ref: "#/components/schemas/Prose"}
+        numa_node: {type: integer, minimum: 0}
+        iommu_group: {type: integer, minimum: 0}
+        pci_address: {type: string, examples: ["0000:0b:00.0"]}
+        pci_id: {$ref: "#/components/schemas/Name", examples: ["10de:20b0"]}
+        driver: {$ref: "#/components/schemas/Name"}
+        parent:
+          $ref: "#/components/schemas/Name"
+          description: The card that it is cut from. A card and its children exclude each other.
+        mdev_type:
+          $ref: "#/components/schemas/Name"
+          description: Set for a mediated device, whose id is its UUID.
+        companions:
+          $ref: "#/components/schemas/Names"
+          description: The PCI addresses that must be passed through with it.
+        guests:
+          $ref: "#/components/schemas/Names"
+          description: The domains to which its host has attached it.
+        mig_profiles:
+          type: array
+          maxItems: 32
+          description: Without them, those known for the model apply.
+          items:
+            type: object
+            required: [name, memory_mib, size, starts]
+            properties:
+              name: {$ref: "#/components/schemas/Name"}
+              memory_mib: {$ref: "#/components/schemas/Amount"}
+              size: {type: integer, minimum: 1, maximum: 15, description: In memory slices.}
+              starts: {type: array, items: {type: integer, minimum: 0, maximum: 14}}
+        mig_instances:
+          type: array
+          maxItems: 16
+          description: Those already cut. Each needs an `id` or a `start`.
+          items:
+            type: object
+            required: [profile]
+            properties:
+              id: {type: [string, "null"]}
+              profile: {$ref: "#/components/schemas/Name"}
+              memory_mib: {$ref: "#/components/schemas/Amount", description: 0 as its profile.}
+              start: {type: [integer, "null"], minimum: 0, maximum: 14}
+        telemetry: {$ref: "#/components/schemas/Telemetry"}
+        missing:
+          type: boolean
+          description: >-
+            It is held, but the last registration did not list it. A registration that marks a
+            device so does not list it either.
+        system: {$ref: "#/components/schemas/System", readOnly: true}
+        cordoned: {type: boolean, readOnly: true}
+        cordon_reason: {type: [string, "null"], readOnly: true}
+        blocked:
+          readOnly: true
+          description: Why it takes no new work, whatever room it has.
+          enum: [null, missing, unhealthy, cordoned, duplicate, unknown_holder, changed,
+                 iommu_group, parent]
+        holders: {type: integer, readOnly: true}
+        memory_allocated_mib: {type: integer, readOnly: true}
+        cores_allocated_percent: {type: integer, readOnly: true}
+    Telemetry:
+      type: object
+      description: Unknown readings are passed over, and impossible ones become null.
+      properties:
+        utilization_percent: {$ref: "#/components/schemas/Reading"}
+        memory_used_mib: {$ref: "#/components/schemas/Reading"}
+        temperature_c: {$ref: "#/components/schemas/Reading"}
+        memory_temperature_c: {$ref: "#/components/schemas/Reading"}
+        xid: {$ref: "#/components/schemas/Reading", description: The driver's last error code.}
+        workloads:
+          type: array
+          maxItems: 512
+          items:
+            type: object
+            properties:
+              namespace: {type: [string, "null"]}
+              pod: {type: [string, "null"]}
+    HostSettings:
+      type: object
+      properties:
+        labels: {$ref: "#/components/schemas/Labels", description: They go before registered ones.}
+        projects: {$ref: "#/components/schemas/Names", description: "If any, it serves only these."}
+        cpu_overcommit: {type: number, minimum: 0.01, maximum: 100, default: 1}
+        memory_overcommit: {type: number, minimum: 0.01, maximum: 100, default: 1}
+        cpu_milli_per_free_gpu:
+          $ref: "#/components/schemas/Amount"
+          description: Kept from requests without a GPU.
+        memory_mib_per_free_gpu:
+          $ref: "#/components/schemas/Amount"
+          description: Kept from requests without a GPU.
+
+    Request:
+      type: object
+      description: The server returns a request with its defaults left out and its lists sorted.
+      properties:
+        cpu_milli: {$ref: "#/components/schemas/Amount", description: Per instance.}
+        memory_mib: {$ref: "#/components/schemas/Amount", description: Per instance.}
+        devices: {type: array, maxItems: 64, items: {$ref: "#/components/schemas/Entry"}}
+        instances:
+          type: integer
+          minimum: 1
+          maximum: 1024
+          default: 1
+          description: All are placed or none.
+        share_cards:
+          type: boolean
+          default: false
+          description: Let different entries land on one shared card.
+        policy:
+          enum: [pack, binpack, spread, lowload]
+          description: Without it, the server's default, which is `pack` unless configured.
+        locality:
+          enum: [any, numa, nvlink]
+          default: any
+          description: All devices of an instance on one NUMA node, or its GPUs joined by NVLinks.
+        zone: {$ref: "#/components/schemas/Name"}
+        hosts: {$ref: "#/components/schemas/SomeNames", description: Allows only these.}
+        exclude_hosts: {$ref: "#/components/schemas/Names"}
+        prefer_hosts: {$ref: "#/components/schemas/Names", description: Outranks the policy.}
+        labels:
+          type: object
+          properties:
+            require: {$ref: "#/components/schemas/Labels"}
+            exclude: {$ref: "#/components/schemas/Labels"}
+            prefer: {$ref: "#/components/schemas/Labels"}
+            avoid: {$ref: "#/components/schemas/Labels"}
+        group:
+          type: object
+          required: [name, rule]
+          description: The allocations of one project that give the same name.
+          properties:
+            name: {$ref: "#/components/schemas/Name"}
+            rule: {enum: [apart, together]}
+            over:
+              $ref: "#/components/schemas/Name"
+              default: host
+              description: "`host`, `zone` or a label's key."
+        project: {$ref: "#/components/schemas/Name"}
+        owner:
+          $ref: "#/components/schemas/Name"
+          description: The platform that runs the workload.
+        priority:
+          type: integer
+          format: int32
+          default: 0
+          description: A plan may evict what has a lower one.
+        movable: {type: boolean, default: false, description: A plan may move it.}
+        ttl_seconds:
+          $ref: "#/components/schemas/Seconds"
+          description: With it, the allocation is `reserved` and lapses unless confirmed.
+    Entry:
+      type: object
+      description: A number of distinct cards that are alike.
+      properties:
+        count: {type: integer, minimum: 1, maximum: 512, default: 1}
+        type: {$ref: "#/components/schemas/Name", default: gpu}
+        sharing: {$ref: "#/components/schemas/Sharing", default: exclusive}
+        vendor: {$ref: "#/components/schemas/Name"}
+        system: {$ref: "#/components/schemas/System", minLength: 1}
+        path: {$ref: "#/components/schemas/Prose"}
+        ids: {$ref: "#/components/schemas/SomeNames"}
+        exclude_ids: {$ref: "#/components/schemas/Names"}
+        models:
+          $ref: "#/components/schemas/Names"
+          description: >-
+            Any one must spell a run of whole words of the model, ignoring case and separators.
+        exclude_models: {$ref: "#/components/schemas/Names"}
+        min_memory_mib: {$ref: "#/components/schemas/Amount"}
+        strict_memory:
+          type: boolean
+          default: false
+          description: Never meet a minimum with a card of unknown memory.
+        memory_mib:
+          $ref: "#/components/schemas/Amount"
+          description: For `hami` only, which needs this or `memory_percent`.
+        memory_percent:
+          $ref: "#/components/schemas/Percent"
+          description: Of the memory that shares can have, rounded down.
+        cores_percent:
+          $ref: "#/components/schemas/Percent"
+          description: For `hami` only. 100 admits no other holder.
+        mig_profile: {$ref: "#/components/schemas/Name", examples: [3g.40gb]}
+
+    Allocation:
+      type: object
+      required: [id, generation, state, created_at, expires_at, degraded, evicted_by, request,
+                 placements]
+      properties:
+        id: {$ref: "#/components/schemas/Name"}
+        generation: {type: integer, description: "It changes with it, and is never reused."}
+        state: {$ref: "#/components/schemas/AllocationState"}
+        created_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {type: [string, "null"], format: date-time, description: While reserved.}
+        degraded: {type: boolean, description: A card that it holds is missing or unhealthy.}
+        evicted_by:
+          type: [string, "null"]
+          description: The allocation for which a plan wants it released.
+        request: {$ref: "#/components/schemas/Request"}
+        placements: {$ref: "#/components/schemas/Placements"}
+        destination: {$ref: "#/components/schemas/Placements", description: While moving.}
+    Placements:
+      type: array
+      items:
+        type: object
+        required: [host, instance, devices]
+        properties:
+          host: {$ref: "#/components/schemas/Name"}
+          instance: {type: integer, description: It keeps its number when others are released.}
+          devices: {$ref: "#/components/schemas/Grants"}
+    Grants:
+      type: array
+      items:
+        type: object
+        required: [id, request, sharing, memory_mib, cores_percent, memory_unverified]
+        properties:
+          id: {$ref: "#/components/schemas/Name"}
+          request: {type: integer, description: The index of its entry in the request's devices.}
+          sharing: {$ref: "#/components/schemas/Sharing"}
+          memory_mib: {$ref: "#/components/schemas/Amount"}
+          cores_percent: {$ref: "#/components/schemas/Percent"}
+          memory_unverified:
+            type: boolean
+            description: The entry has a minimum, and the card's memory is unknown.
+          model: {type: string}
+          pci_address: {type: string}
+          mig:
+            type: object
+            required: [profile, start, id, exists]
+            properties:
+              profile: {type: string}
+              start: {type: [integer, "null"]}
+              id: {type: [string, "null"]}
+              exists: {type: boolean, description: "If not, the instance has yet to be cut."}
+    Ranking:
+      type: object
+      required: [feasible, candidates, rejections]
+      properties:
+        feasible: {type: integer, description: How many hosts can take an instance.}
+        candidates:
+          type: array
+          items:
+            type: object
+            required: [host, score, scores, devices]
+            properties:
+              host: {type: string}
+              score: {type: number}
+              scores:
+                type: object
+                description: Each scorer's unweighted value.
+                additionalProperties: {type: number}
+              devices: {$ref: "#/components/schemas/Grants"}
+        rejections: {$ref: "#/components/schemas/Rejections"}
+    Rejections:
+      type: array
+      items:
+        type: object
+        required: [predicate, hosts, example]
+        properties:
+          predicate: {type: string}
+          hosts: {type: integer, description: How many it removed.}
+          example: {type: string, description: The nearest miss among them.}
+    Plan:
+      type: object
+      required: [moves, evictions, generations, placements, obstacles, minimal]
+      properties:
+        moves:
+          type: array
+          items:
+            type: object
+            required: [id, generation, to]
+            properties:
+              id: {$ref: "#/components/schemas/Name"}
+              generation: {type: integer}
+              to: {$ref: "#/components/schemas/Placements"}
+        evictions: {$ref: "#/components/schemas/Names"}
+        generations:
+          type: object
+          description: The generation of each eviction.
+          additionalProperties: {type: integer}
+        placements:
+          $ref: "#/components/schemas/Placements"
+          description: The request's, once the room is made.
+        obstacles:
+          type: array
+          description: What a drain cannot move.
+          items:
+            type: object
+            required: [id, reason]
+            properties:
+              id: {$ref: "#/components/schemas/Name"}
+              reason: {type: string}
+        minimal: {type: boolean, description: It is proven that no cheaper plan exists.}
+    Adoption:
+      type: object
+      required: [id, host]
+      properties:
+        id: {$ref: "#/components/schemas/Name"}
+        host: {$ref: "#/components/schemas/Name"}
+        cpu_milli: {$ref: "#/components/schemas/Amount"}
+        memory_mib: {$ref: "#/components/schemas/Amount"}
+        project: {$ref: "#/components/schemas/Name"}
+        owner: {$ref: "#/components/schemas/Name"}
+        movable: {type: boolean, default: false}
+        devices:
+          type: array
+          maxItems: 512
+          items:
+            type: object
+            anyOf: [{required: [id]}, {required: [pci_address]}]
+            properties:
+              id: {$ref: "#/components/schemas/Name", description: Of a device or a MIG instance.}
+              pci_address: {type: string}
+              memory_mib:
+                $ref: "#/components/schemas/Amount"
+                description: Of a `hami` share. Without it, the whole card.
+              cores_percent: {$ref: "#/components/schemas/Percent"}
+
+    Fleet:
+      type: object
+      required: [hosts, hosts_by_state, allocations, utilization_percent, best_host, models]
+      properties:
+        hosts: {type: integer}
+        hosts_by_state:
+          type: object
+          propertyNames: {$ref: "#/components/schemas/HostState"}
+          additionalProperties: {type: integer}
+        allocations: {type: integer}
+        utilization_percent: {$ref: "#/components/schemas/Reading"}
+        best_host:
+          type: [object, "null"]
+          description: The host with most GPUs, then most memory per GPU, and its largest GPU.
+          required: [name, gpus, model, memory_mib, system]
+          properties:
+            name: {type: string}
+            gpus: {type: integer}
+            model: {type: [string, "null"]}
+            memory_mib: {type: integer}
+            system: {$ref: "#/components/schemas/System"}
+        models:
+          type: array
+          items:
+            type: object
+            required: [model, type, sharing, system, total, free, unavailable, free_cards,
+                       stranded_cards, utilization_percent]
+            properties:
+              model: {type: [string, "null"]}
+              type: {type: string}
+              sharing: {$ref: "#/components/schemas/Sharing"}
+              system: {$ref: "#/components/schemas/System"}
+              total: {type: integer}
+              free: {type: integer, description: They take work and have no holder.}
+              unavailable: {type: integer, description: They or their hosts take no new work.}
+              free_cards: {type: number, description: "What is left, parts of cards included."}
+              stranded_cards:
+                type: number
+                description: The part of `free_cards` that lacks slots, CPU or memory.
+              utilization_percent: {$ref: "#/components/schemas/Reading"}
+    QuotaDocument:
+      type: object
+      description: What is absent or null is not limited.
+      properties:
+        cards: {$ref: "#/components/schemas/CardsByModel"}
+        share_memory_mib:
+          type: [integer, "null"]
+          minimum: 0
+          description: Of `hami` shares and MIG instances.
+        cpu_milli: {type: [integer, "null"], minimum: 0}
+        memory_mib: {type: [integer, "null"], minimum: 0}
+        project: {type: string, readOnly: true}
+        used:
+          type: object
+          readOnly: true
+          required: [cards, share_memory_mib, cpu_milli, memory_mib]
+          properties:
+            cards: {$ref: "#/components/schemas/CardsByModel"}
+            share_memory_mib: {type: integer}
+            cpu_milli: {type: integer}
+            memory_mib: {type: integer}
+    Quota:
+      $ref: "#/components/schemas/QuotaDocument"
+      required: [project, cards, share_memory_mib, cpu_milli, memory_mib, used]
+    CardsByModel:
+      type: object
+      maxProperties: 32
+      description: GPUs held whole or in part, by a model as in a request. `*` matches all.
+      additionalProperties: {type: integer, minimum: 0}
+    Event:
+      type: object
+      required: [serial, time, actor, action, allocation, host, project, detail, reason]
+      properties:
+        serial: {type: integer, description: "It rises, with gaps, and is never reused."}
+        time: {$ref: "#/components/schemas/Time"}
+        actor: {type: [string, "null"]}
+        action: {type: string}
+        allocation: {type: [string, "null"]}
+        host: {type: [string, "null"]}
+        project: {type: [string, "null"]}
+        detail: {type: [string, "null"]}
+        reason: {type: [string, "null"]}
+    Token:
+      type: object
+      required: [name, role, created_at]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        role: {$ref: "#/components/schemas/Role"}
+        project: {$ref: "#/components/schemas/Name"}
+        host: {$ref: "#/components/schemas/Name"}
+        created_at: {$ref: "#/components/schemas/Time"}
+        secret: {type: string}
+    Problem:
+      type: object
+      description: As in RFC 9457.
+      required: [status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string, description: Stable. docs/api.md lists the codes.}
+        detail: {type: string, description: Names the field or the cause.}
+        rejections: {$ref: "#/components/schemas/Rejections"}
