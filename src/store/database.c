@@ -1,0 +1,50 @@
+#include "store/database.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "store/schema.h"
+
+bool database_take_integer(void *context, const struct value *row, struct status *status)
+{
+    (void)status;
+    *(int64_t *)context = row->kind == VALUE_INTEGER ? row->integer : 0;
+    return true;
+}
+
+bool database_integer(struct database *database, const char *sql, int64_t *integer,
+                      struct status *status)
+{
+    *integer = 0;
+    return database->engine->query(database, (struct statement){.sql = sql}, database_take_integer,
+                                   integer, status);
+}
+
+bool database_check_version(int64_t version, struct status *status)
+{
+    if (version > schema_version)
+        return status_fail(status, STATUS_INVALID,
+                           "the database was written by a newer Berth: its schema has version "
+                           "%" PRId64 " and this program knows %" PRId64 "; upgrade the program",
+                           version, schema_version);
+    if (version >= 1)
+        return true;
+    status_set(status, STATUS_INVALID, "it has no schema version");
+    return database_fail_damaged(status);
+}
+
+bool database_fail_damaged(struct status *status)
+{
+    if (status->code != STATUS_NO_MEMORY) {
+        status->code = STATUS_INVALID;
+        status_prefix(status, "the database is damaged and must be restored from a backup: ");
+    }
+    return false;
+}
+
+int64_t database_clock_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}

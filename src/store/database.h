@@ -1,0 +1,94 @@
+/* A connection to either engine. Both take the same SQL, with parameters written $1, $2 and so on.
+ */
+#ifndef BERTH_STORE_DATABASE_H
+#define BERTH_STORE_DATABASE_H
+
+#include "store/store.h"
+
+enum {
+    ROW_VALUES = 32,         /* the most columns or parameters of a statement */
+    DATABASE_STATEMENTS = 96 /* more than the store has */
+};
+
+/* NULL when zeroed. */
+struct value {
+    enum {
+        VALUE_NULL,
+        VALUE_INTEGER,
+        VALUE_REAL,
+        VALUE_TEXT
+    } kind;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+    };
+};
+
+static inline struct value value_integer(int64_t integer)
+{
+    return (struct value){.kind = VALUE_INTEGER, .integer = integer};
+}
+
+static inline struct value value_text(const char *text)
+{
+    return (struct value){.kind = text ? VALUE_TEXT : VALUE_NULL, .text = text};
+}
+
+/* An engine prepares each statement once and knows it by the address of `sql`, which must
+ * therefore last as long as the database. */
+struct statement {
+    const char *sql;
+    const struct value *parameters;
+    size_t parameter_count;
+};
+
+#define STATEMENT(sql, ...)                                                                        \
+    ((struct statement){sql, (const struct value[]){__VA_ARGS__},                                  \
+                        sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value)})
+
+/* A row holds only during the call. False ends the query, which fails with this status. */
+typedef bool row_visitor(void *context, const struct value *row, struct status *status);
+
+/* The first member of each engine's own struct. */
+struct database {
+    const struct engine *engine;
+    char name[512]; /* for messages */
+};
+
+struct engine {
+    /* Outside a transaction. */
+    bool (*query)(struct database *database, struct statement statement, row_visitor *visit,
+                  void *context, struct status *status);
+
+    /* A write's failure may show only at a later one, or at the commit. If `begin` or a write
+     * fails, roll back. A commit always ends the transaction. */
+    bool (*begin)(struct database *database, struct status *status);
+    bool (*write)(struct database *database, struct statement statement, struct status *status);
+    enum commit_outcome (*commit)(struct database *database, int64_t serial, struct status *status);
+    void (*roll_back)(struct database *database);
+
+    enum lead (*lead)(struct database *database, int64_t monotonic_ms, struct status *status);
+    bool (*is_leading)(const struct database *database, int64_t monotonic_ms);
+    /* Warns that the next call to `lead` may be this much late. NULL where that does no harm. */
+    bool (*expect_pause)(struct database *database, int64_t pause_ms, struct status *status);
+
+    void (*close)(struct database *database);
+};
+
+/* A visitor that puts the first column in the int64_t `context`. */
+row_visitor database_take_integer;
+/* The first column of the last row, or 0. */
+bool database_integer(struct database *database, const char *sql, int64_t *integer,
+                      struct status *status);
+
+/* Fails unless this build can use, or migrate from, that version of the schema. */
+bool database_check_version(int64_t version, struct status *status);
+
+/* Marks a fault that was found in what is stored, unless it is a lack of memory. Returns false. */
+bool database_fail_damaged(struct status *status);
+
+/* Only for measuring how long a call into the store takes or waits. */
+int64_t database_clock_ms(void);
+
+#endif

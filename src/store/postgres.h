@@ -1,0 +1,89 @@
+/* The PostgreSQL engine.
+ *
+ * The lead is a session's advisory lock, and that session does all reading and writing. Each
+ * exchange is a single message, so the server's idle timeouts cover a client that stops at any
+ * point, which they would not in the middle of a pipeline. */
+#ifndef BERTH_STORE_POSTGRES_H
+#define BERTH_STORE_POSTGRES_H
+
+#include <libpq-fe.h>
+#include <stdio.h>
+
+#include "store/database.h"
+
+enum {
+    POSTGRES_LEASE_MS = 1000,   /* how long a heartbeat vouches for the lead */
+    POSTGRES_SILENCE_MS = 2000, /* after which either end takes the other for dead */
+    POSTGRES_COMMIT_MS = 5000   /* the same while the server writes */
+};
+
+enum postgres_role {
+    POSTGRES_STANDBY,
+    POSTGRES_HEIR, /* it has the lock, and waits for the former leader's lease to end */
+    POSTGRES_LEADER
+};
+
+struct postgres {
+    struct database database;
+    char *url;
+
+    /* The session's. */
+    PGconn *connection; /* or NULL */
+    enum postgres_role role;
+    bool expects_pause;
+    size_t prepared_count;
+    const char *prepared[DATABASE_STATEMENTS];
+
+    /* SQL that has yet to be sent. */
+    FILE *script;
+    char *script_text;
+    size_t script_size;
+    int64_t write_count; /* in this transaction */
+
+    int64_t epoch;
+    int64_t led_epoch; /* the last in which it was the leader */
+    int64_t lease_end_ms;
+    int64_t rival_beats; /* the count of heartbeats as last seen, or -1 */
+    int64_t rival_lease_end_ms;
+    int64_t retry_at_ms;
+    struct status connect_failure;
+};
+
+/* A server that cannot be reached is no failure: seeking the lead tries again. */
+struct database *postgres_open(const char *url, struct status *status);
+
+/* postgres_url.c. No message repeats any part of a password. */
+bool postgres_is_url(const char *location);
+bool postgres_url_has_password(const char *url);
+/* Checks the URL and writes it without its password and options. */
+bool postgres_url_describe(const char *url, char *name, size_t size, struct status *status);
+
+/* postgres_link.c */
+bool postgres_connect(struct postgres *postgres, struct status *status);
+void postgres_disconnect(struct postgres *postgres);
+
+struct exchange {
+    const char *sql;
+    int64_t patience_ms; /* the longest silence; 0 for POSTGRES_SILENCE_MS */
+    row_visitor *visit;  /* optional */
+    void *context;
+};
+/* A failure that leaves a connection is the server's own refusal. Otherwise the link was lost or
+ * silent, and it is unknown how much of the SQL ran. */
+bool postgres_exchange(struct postgres *postgres, struct exchange exchange, struct status *status);
+/* Runs composed SQL. `result`, unless NULL, gets the first column of the last row, or 0. */
+bool postgres_ask(struct postgres *postgres, int64_t *result, struct status *status,
+                  const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* postgres_lead.c */
+/* The version of the schema, where 0 is an empty one. It fails for a newer or foreign one. */
+bool postgres_inspect(struct postgres *postgres, int64_t *version, struct status *status);
+enum lead postgres_lead(struct database *database, int64_t monotonic_ms, struct status *status);
+bool postgres_is_leading(const struct database *database, int64_t monotonic_ms);
+bool postgres_expect_pause(struct database *database, int64_t pause_ms, struct status *status);
+/* Disconnects, and fails, if another process has begun an epoch. */
+bool postgres_check_epoch(struct postgres *postgres, struct status *status);
+/* Spares the next leader the wait for this one's lease. */
+void postgres_stand_down(struct postgres *postgres);
+
+#endif

@@ -1,0 +1,84 @@
+/* Opening a store on the engine that its location names. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/internal.h"
+#include "store/postgres.h"
+#include "store/sqlite.h"
+
+struct store *store_wrap(struct database *database, struct status *status)
+{
+    if (!database)
+        return NULL;
+    struct store *store = calloc(1, sizeof *store);
+    if (!store) {
+        database->engine->close(database);
+        (void)status_no_memory(status);
+        return NULL;
+    }
+    store->database = database;
+    for (size_t table = 0; table < TABLE_COUNT; table++)
+        for (enum sql_form form = 0; form < SQL_FORM_COUNT; form++)
+            store->sql[table][form] = table_sql(&tables[table], form, &store->arena);
+    if (!store->arena.failed)
+        return store;
+    store_close(store);
+    (void)status_no_memory(status);
+    return NULL;
+}
+
+struct store *store_open(const char *location, struct status *status)
+{
+    if (postgres_is_url(location))
+        return store_wrap(postgres_open(location, status), status);
+    /* The location is not repeated, since it may hold a password. */
+    if (!*location || strstr(location, "://") || strstr(location, "password=")) {
+        status_set(status, STATUS_INVALID, "the database must be a file or a postgresql:// URL");
+        return NULL;
+    }
+    return store_wrap(sqlite_open(location, status), status);
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    store->database->engine->close(store->database);
+    row_clear(&store->row);
+    json_writer_clear(&store->document);
+    arena_clear(&store->arena);
+    free(store);
+}
+
+const char *store_name(const struct store *store)
+{
+    return store->database->name;
+}
+
+bool store_location_has_password(const char *location)
+{
+    return postgres_is_url(location) && postgres_url_has_password(location);
+}
+
+enum lead store_lead(struct store *store, int64_t monotonic_ms, struct status *status)
+{
+    enum lead lead = store->database->engine->lead(store->database, monotonic_ms, status);
+    store->knows_event_count &= lead == LEAD_KEPT;
+    return lead;
+}
+
+bool store_is_leading(const struct store *store, int64_t monotonic_ms)
+{
+    return store->database->engine->is_leading(store->database, monotonic_ms);
+}
+
+enum commit_outcome store_transact(struct store *store,
+                                   bool (*work)(void *context, struct status *status),
+                                   void *context, int64_t serial, struct status *status)
+{
+    struct database *database = store->database;
+    if (database->engine->begin(database, status) && work(context, status))
+        return database->engine->commit(database, serial, status);
+    database->engine->roll_back(database);
+    return COMMIT_FAILED;
+}
