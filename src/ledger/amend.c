@@ -1,0 +1,104 @@
+/* Changing what an allocation asks for, where it is. */
+#include "ledger/allocations.h"
+#include "ledger/health.h"
+#include "ledger/lifecycle.h"
+#include "ledger/trial.h"
+#include "model/text.h"
+
+/* Leaving out the project or the owner must not slip a workload past its quota or its reconciling,
+ * and a reservation needs a time to be renewed with. */
+static struct request *complete(const struct operation *op, const struct allocation *old,
+                                const struct request *request)
+{
+    struct request *whole = request_clone(request);
+    if (whole && !whole->project)
+        whole->project = arena_text(&whole->arena, old->request->project);
+    if (whole && !whole->owner)
+        whole->owner = arena_text(&whole->arena, old->request->owner);
+    if (whole && !whole->ttl_seconds && old->state == ALLOCATION_RESERVED)
+        whole->ttl_seconds = old->request->ttl_seconds;
+    return trial_prepare(whole, op->status);
+}
+
+static bool changes_only_terms(const struct request *old, const struct request *request)
+{
+    struct request same_terms = *request;
+    same_terms.movable = old->movable;
+    same_terms.priority = old->priority;
+    same_terms.ttl_seconds = old->ttl_seconds;
+    return request_equal(old, &same_terms);
+}
+
+/* Each instance is amended with those before it already in their new shape. */
+static bool amend_instances(struct operation *op, struct allocation *old, struct allocation *after)
+{
+    struct placements amended = {after->placements.items, 0};
+    bool fits = true;
+    while (fits && amended.count < old->placements.count) {
+        struct placement *from = &old->placements.items[amended.count];
+        struct placement *to = &amended.items[amended.count];
+        fleet_uncharge(op->fleet, from);
+        fits =
+            placer_amend(op->ledger->placer, after->request, from, &after->arena, to, op->status) &&
+            operation_got_memory(op, &after->arena);
+        if (fits) {
+            to->instance = from->instance;
+            to->request = after->request;
+            fleet_charge(op->fleet, to);
+            amended.count++;
+        }
+    }
+    const char *project = after->request->project;
+    if (fits && !text_equal(project, old->request->project) &&
+        trial_exceeds_quota(op->fleet, project))
+        fits = status_fail(op->status, STATUS_NO_FIT, "project %s would exceed its quota", project);
+    trial_uncharge(op->fleet, &amended);
+    trial_restore(op->fleet, old);
+    return fits;
+}
+
+static void report_refusal(const struct operation *op, struct report *report)
+{
+    struct rejection rejection = {"amend", 1, arena_text(&report->arena, op->status->detail)};
+    report->rejections = arena_copy(&report->arena, &rejection, 1, sizeof rejection);
+    report->rejection_count = operation_got_memory(op, &report->arena);
+}
+
+static bool amend(struct operation *op, struct allocation *old, struct request *request,
+                  struct report *report)
+{
+    if (request_equal(old->request, request))
+        return true;
+    enum step step = changes_only_terms(old->request, request) ? STEP_RETERM : STEP_AMEND;
+    if (!lifecycle_allows(step, old, op->status))
+        return false;
+    if ((size_t)request->instances != old->placements.count)
+        return status_fail(op->status, STATUS_INVALID,
+                           "instances: %s has %zu, and an amendment cannot change that; release "
+                           "an instance or allocate more",
+                           old->id, old->placements.count);
+    struct allocation *after = lifecycle_clone(old, request);
+    if (after && step == STEP_AMEND && !amend_instances(op, old, after)) {
+        if (op->status->code == STATUS_NO_FIT)
+            report_refusal(op, report);
+        allocation_free(after);
+        return false;
+    }
+    return lifecycle_apply(op, (struct transition){step, .before = old, .after = after});
+}
+
+const struct allocation *ledger_amend(struct ledger *ledger, const struct call *call,
+                                      const char *id, struct request *request,
+                                      struct report *report, struct status *status)
+{
+    struct operation op;
+    if (!health_retry(ledger, call->now, status) || !operation_begin(&op, ledger, call, status))
+        return NULL;
+    struct allocation *old = lifecycle_find(&op, id);
+    struct request *confined = old ? ledger_confine(call, request, status) : NULL;
+    struct request *whole = confined ? complete(&op, old, confined) : NULL;
+    bool done = whole && amend(&op, old, whole, report);
+    request_free(whole);
+    request_free(confined);
+    return lifecycle_end(&op, id, done);
+}

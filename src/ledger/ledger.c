@@ -1,0 +1,216 @@
+/* Opening, leading, loading, ticking and committing. */
+#include <stdlib.h>
+
+#include "ledger/health.h"
+#include "ledger/lifecycle.h"
+#include "model/text.h"
+
+enum {
+    DEFAULT_EVENTS_KEPT = 1000000,
+    LAPSES_PER_TICK = 1000,
+    /* Replies wait for pending writes, so retrying on every tick would fail reads too. */
+    RETRY_PAUSE_MS = 1000
+};
+
+struct ledger_options ledger_options_default(void)
+{
+    return (struct ledger_options){.policies = policies_default(),
+                                   .new_host_settings = HOST_SETTINGS_DEFAULT,
+                                   .events_kept = DEFAULT_EVENTS_KEPT};
+}
+
+static bool check_options(const struct ledger_options *options, struct status *status)
+{
+    struct host *sample = host_new("sample");
+    if (!sample)
+        return status_no_memory(status);
+    host_set_settings(sample, &options->new_host_settings);
+    bool valid = host_prepare(sample, status) &&
+                 number_check(options->events_kept, 0, INT64_MAX, "events_kept", status);
+    host_free(sample);
+    return valid;
+}
+
+struct ledger *ledger_open(struct store *store, const struct ledger_options *options,
+                           struct status *status)
+{
+    if (!check_options(options, status))
+        return NULL;
+    struct ledger *ledger = calloc(1, sizeof *ledger);
+    if (ledger) {
+        *ledger = (struct ledger){.store = store, .options = *options, .fleet = fleet_new()};
+        if (ledger->fleet)
+            ledger->placer = placer_new(ledger->fleet, &ledger->options.policies);
+        if (ledger->placer)
+            return ledger;
+    }
+    ledger_close(ledger);
+    (void)status_no_memory(status);
+    return NULL;
+}
+
+static void free_state(struct fleet *fleet, struct placer *placer, struct token_set *tokens)
+{
+    if (placer)
+        placer_free(placer);
+    fleet_free(fleet);
+    token_set_clear(tokens);
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    journal_clear(&ledger->journal);
+    free(ledger->journal.changes);
+    lessons_forget(&ledger->lessons, 0);
+    health_forget_all(ledger);
+    free_state(ledger->fleet, ledger->placer, &ledger->tokens);
+    free(ledger);
+}
+
+static size_t count_waiting(const struct fleet *fleet)
+{
+    size_t count = 0;
+    for (const struct allocation *allocation = fleet_allocation_after(fleet, NULL); allocation;
+         allocation = fleet_next_allocation(allocation))
+        count += allocation->state == ALLOCATION_WAITING;
+    return count;
+}
+
+/* The placer comes last, so that it sorts each host into a class once. */
+static struct placer *read_state(struct ledger *ledger, struct store_contents *contents,
+                                 struct status *status)
+{
+    if (!store_load(ledger->store, contents, status))
+        return NULL;
+    struct placer *placer = placer_new(contents->fleet, &ledger->options.policies);
+    if (!placer) {
+        (void)status_no_memory(status);
+    } else if (!lessons_recall(contents->fleet, placer, status)) {
+        placer_free(placer);
+        return NULL;
+    }
+    return placer;
+}
+
+static bool load(struct ledger *ledger, struct instant now, struct status *status)
+{
+    struct token_set tokens = {0};
+    struct store_contents contents = {fleet_new(), token_set_load, &tokens, 0};
+    if (!contents.fleet)
+        return status_no_memory(status);
+    struct placer *placer = read_state(ledger, &contents, status);
+    if (!placer) {
+        free_state(contents.fleet, NULL, &tokens);
+        return false;
+    }
+    free_state(ledger->fleet, ledger->placer, &ledger->tokens);
+    ledger->fleet = contents.fleet;
+    ledger->placer = placer;
+    ledger->tokens = tokens;
+    if (contents.serial > ledger->serial)
+        ledger->serial = contents.serial;
+    ledger->waiting_count = count_waiting(ledger->fleet);
+    deadlines_start(&ledger->deadlines, ledger->fleet, now);
+    ledger->is_loaded = true;
+    return true;
+}
+
+bool ledger_lead(struct ledger *ledger, struct instant now, struct status *status)
+{
+    enum lead lead = store_lead(ledger->store, now.monotonic_ms, status);
+    if (lead != LEAD_KEPT) {
+        ledger->is_loaded = false;
+        health_forget_all(ledger); /* another leader may hear something newer */
+    }
+    if (lead == LEAD_NONE)
+        return false;
+    if (ledger->is_loaded)
+        return true;
+    if (ledger_has_pending(ledger))
+        return status_fail(status, STATUS_UNAVAILABLE, "the lead was lost with writes pending");
+    return load(ledger, now, status);
+}
+
+bool ledger_is_ready(const struct ledger *ledger, int64_t monotonic_ms)
+{
+    return ledger->is_loaded && store_is_leading(ledger->store, monotonic_ms);
+}
+
+static bool lapse_first(struct ledger *ledger, const struct call *call)
+{
+    struct status status;
+    struct operation op;
+    struct transition lapse = {STEP_LAPSE, .before = deadlines_first_due(&ledger->deadlines)};
+    return lapse.before && operation_begin(&op, ledger, call, &status) &&
+           operation_end(&op, lifecycle_apply(&op, lapse));
+}
+
+void ledger_tick(struct ledger *ledger, struct instant now)
+{
+    if (!ledger_is_ready(ledger, now.monotonic_ms))
+        return;
+    deadlines_advance(&ledger->deadlines, now);
+    deadlines_sweep(&ledger->deadlines, ledger->fleet);
+    if (ledger->deadlines.now_ms < ledger->deadlines.retry_ms)
+        return;
+    struct status status; /* what fails for lack of memory is tried again on the next tick */
+    health_retry(ledger, now, &status);
+    const struct call call = {.now = now, .actor = LEDGER_OWN_ACTOR};
+    for (int i = 0; i < LAPSES_PER_TICK && lapse_first(ledger, &call); i++)
+        continue;
+}
+
+bool ledger_has_pending(const struct ledger *ledger)
+{
+    return ledger->journal.count > 0;
+}
+
+static void announce(const struct ledger_observer *observer, const struct journal *journal)
+{
+    for (size_t i = 0; observer->committed && i < journal->count; i++)
+        if (journal->changes[i].kind == CHANGE_EVENT)
+            observer->committed(observer->context, journal->changes[i].after.event);
+}
+
+static bool roll_back(struct ledger *ledger, host_salvage *salvage, struct status *status)
+{
+    journal_undo(ledger, 0, salvage);
+    lessons_forget(&ledger->lessons, 0);
+    ledger->deadlines.retry_ms = ledger->deadlines.now_ms + RETRY_PAUSE_MS;
+    status->code = STATUS_UNAVAILABLE;
+    return false;
+}
+
+bool ledger_commit(struct ledger *ledger, struct status *status)
+{
+    struct journal *journal = &ledger->journal;
+    if (journal->count == 0)
+        return true;
+    if (!ledger->is_loaded) {
+        status_set(status, STATUS_UNAVAILABLE, "this server has lost the lead");
+        return roll_back(ledger, NULL, status);
+    }
+    struct batch batch = {journal->changes, journal->count, ledger->serial,
+                          ledger->options.events_kept};
+    enum commit_outcome outcome = store_commit(ledger->store, &batch, status);
+    if (outcome != COMMIT_DONE) {
+        ledger->is_loaded = outcome == COMMIT_FAILED;
+        return roll_back(ledger, health_salvage, status);
+    }
+    announce(&ledger->options.observer, journal);
+    journal_clear(journal);
+    lessons_teach(&ledger->lessons, ledger->placer);
+    return true;
+}
+
+struct fleet *ledger_fleet(const struct ledger *ledger)
+{
+    return ledger->fleet;
+}
+
+struct placer *ledger_placer(const struct ledger *ledger)
+{
+    return ledger->placer;
+}

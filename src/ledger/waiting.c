@@ -1,0 +1,210 @@
+/* A waiting allocation is charged on top of those that must leave, so nobody else can take its
+ * room. Its room is free when it would fit with its own charge lifted. */
+#include "ledger/waiting.h"
+
+#include "ledger/lifecycle.h"
+#include "ledger/trial.h"
+#include "model/text.h"
+
+typedef bool tenant_filter(const struct placement *tenant, const void *context);
+
+bool tenants_collect(const struct operation *op, const struct host *host, tenant_filter *chosen,
+                     const void *context, struct arena *arena, struct names *ids)
+{
+    const struct placement *tenant;
+    LIST_FOREACH(tenant, &host->tenants, on_host) {
+        if (chosen(tenant, context))
+            names_add(ids, arena, tenant->allocation->id);
+    }
+    return operation_got_memory(op, arena) && names_settle(ids, SIZE_MAX, "id", op->status);
+}
+
+static bool collect_beside(const struct operation *op, const struct allocation *allocation,
+                           tenant_filter *chosen, struct arena *arena, struct names *ids)
+{
+    for (size_t i = 0; i < allocation->placements.count; i++) {
+        const char *name = allocation->placements.items[i].host_name;
+        if (!tenants_collect(op, fleet_find_host(op->fleet, name), chosen, allocation, arena, ids))
+            return false;
+    }
+    return true;
+}
+
+static bool is_waiting(const struct placement *tenant, const void *context)
+{
+    (void)context;
+    return tenant->allocation->state == ALLOCATION_WAITING;
+}
+
+static bool is_leaving(const struct placement *tenant, const void *context)
+{
+    (void)context;
+    return tenant->allocation->state == ALLOCATION_MOVING || tenant->allocation->evicted_by;
+}
+
+static bool is_victim(const struct placement *tenant, const void *waiter)
+{
+    return text_equal(tenant->allocation->evicted_by, ((const struct allocation *)waiter)->id);
+}
+
+static const char *domain_of(const struct host *host, const char *over)
+{
+    if (text_equal(over, "host"))
+        return host->name;
+    return text_equal(over, "zone") ? host->zone : host_label(host, over);
+}
+
+static bool is_beside_rival(const struct fleet *fleet, const struct placement *placement,
+                            const struct host *host)
+{
+    const struct group *group = &placement->request->group;
+    if (!group->name || group->rule != GROUP_APART)
+        return false;
+    for (const struct placement *member = fleet_first_member(fleet, placement->request); member;
+         member = fleet_next_member(member))
+        if (member->allocation != placement->allocation &&
+            text_equal(domain_of(member->host, group->over), domain_of(host, group->over)))
+            return true;
+    return false;
+}
+
+static bool would_fit(const struct fleet *fleet, const struct placement *placement)
+{
+    const struct host *host = fleet_find_host(fleet, placement->host_name);
+    const struct request *request = placement->request;
+    struct status ignored;
+    return (!request->cpu_milli || request->cpu_milli <= host->cpu_milli_free) &&
+           (!request->memory_mib || request->memory_mib <= host->memory_mib_free) &&
+           placement_has_room(placement, host, &ignored) &&
+           !is_beside_rival(fleet, placement, host);
+}
+
+/* A victim may have been chosen to free the project's quota and no card. */
+static bool awaits_quota(const struct fleet *fleet, const struct placement *placement)
+{
+    const char *project = placement->request->project;
+    if (!trial_exceeds_quota(fleet, project))
+        return false;
+    const struct placement *tenant;
+    LIST_FOREACH(tenant, &placement->host->tenants, on_host) {
+        if (is_victim(tenant, placement->allocation) &&
+            text_equal(tenant->request->project, project))
+            return true;
+    }
+    return false;
+}
+
+static bool has_room(struct fleet *fleet, const struct allocation *waiter)
+{
+    const struct placements *placements = &waiter->placements;
+    struct status ignored;
+    bool is_free = true;
+    trial_uncharge(fleet, placements);
+    for (size_t i = 0; i < placements->count; i++) {
+        is_free = is_free && would_fit(fleet, &placements->items[i]);
+        fleet_charge(fleet, &placements->items[i]);
+    }
+    for (size_t i = 0; is_free && i < placements->count; i++)
+        is_free = !trial_is_doubled(&placements->items[i], &ignored) &&
+                  !awaits_quota(fleet, &placements->items[i]);
+    return is_free;
+}
+
+/* Calls `visit` with each of the allocations that is still waiting by its turn. */
+static bool each_waiter(struct operation *op, const struct names *ids,
+                        bool (*visit)(struct operation *op, struct allocation *waiter,
+                                      const void *context),
+                        const void *context)
+{
+    for (size_t i = 0; i < ids->count; i++) {
+        struct allocation *waiter = fleet_find_allocation(op->fleet, ids->items[i]);
+        if (waiter && waiter->state == ALLOCATION_WAITING && !visit(op, waiter, context))
+            return false;
+    }
+    return true;
+}
+
+static bool promote_if_free(struct operation *op, struct allocation *waiter, const void *context)
+{
+    (void)context;
+    if (!has_room(op->fleet, waiter))
+        return true;
+    enum step step = waiter->request->ttl_seconds ? STEP_PROMOTE_TO_RESERVED : STEP_PROMOTE;
+    return lifecycle_apply(
+        op, (struct transition){step, .before = waiter, .after = allocation_clone(waiter)});
+}
+
+bool waiting_promote(struct operation *op, const char *host_name)
+{
+    if (op->ledger->waiting_count == 0)
+        return true;
+    struct arena arena = {0};
+    struct names ids = {0};
+    const struct host *host = fleet_find_host(op->fleet, host_name);
+    bool done = tenants_collect(op, host, is_waiting, NULL, &arena, &ids) &&
+                each_waiter(op, &ids, promote_if_free, NULL);
+    arena_clear(&arena);
+    return done;
+}
+
+static bool will_have_room(struct fleet *fleet, const struct allocation *waiter,
+                           const struct names *leavers)
+{
+    for (size_t i = 0; i < leavers->count; i++) {
+        struct allocation *leaver = fleet_find_allocation(fleet, leavers->items[i]);
+        trial_vacate(fleet, leaver, leaver->evicted_by != NULL);
+    }
+    bool will = has_room(fleet, waiter);
+    for (size_t i = 0; i < leavers->count; i++)
+        trial_restore(fleet, fleet_find_allocation(fleet, leavers->items[i]));
+    return will;
+}
+
+static bool cancel_if_hopeless(struct operation *op, struct allocation *waiter, const void *note)
+{
+    struct arena arena = {0};
+    struct names leavers = {0};
+    bool done = collect_beside(op, waiter, is_leaving, &arena, &leavers) &&
+                (will_have_room(op->fleet, waiter, &leavers) ||
+                 lifecycle_apply(op, (struct transition){STEP_CANCEL, waiter, .note = note}));
+    arena_clear(&arena);
+    return done;
+}
+
+bool waiting_cancel_after(struct operation *op, const struct allocation *aborted)
+{
+    char note[STATUS_DETAIL_SIZE] = "";
+    text_append(note, sizeof note, "the move of %s was aborted", aborted->id);
+    struct arena arena = {0};
+    struct names ids = {0};
+    bool done = collect_beside(op, aborted, is_waiting, &arena, &ids) &&
+                each_waiter(op, &ids, cancel_if_hopeless, note);
+    arena_clear(&arena);
+    return done;
+}
+
+/* lifecycle_apply takes the mark off, since the waiter no longer wants them out. */
+bool waiting_spare_victims(struct operation *op, const struct allocation *waiter)
+{
+    struct arena arena = {0};
+    struct names ids = {0};
+    bool done = collect_beside(op, waiter, is_victim, &arena, &ids);
+    for (size_t i = 0; done && i < ids.count; i++) {
+        struct allocation *victim = fleet_find_allocation(op->fleet, ids.items[i]);
+        done = lifecycle_apply(op, (struct transition){STEP_SPARE, .before = victim,
+                                                       .after = allocation_clone(victim)});
+    }
+    arena_clear(&arena);
+    return done;
+}
+
+bool waiting_wants_out(const struct fleet *fleet, const struct allocation *victim)
+{
+    const struct allocation *waiter = fleet_find_allocation(fleet, victim->evicted_by);
+    if (!waiter || waiter->state != ALLOCATION_WAITING)
+        return false;
+    for (size_t i = 0; i < victim->placements.count; i++)
+        if (placements_use_host(&waiter->placements, victim->placements.items[i].host_name))
+            return true;
+    return false;
+}
