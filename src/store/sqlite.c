@@ -134,8 +134,7 @@ static void roll_back(struct database *database)
     struct status ignored;
     if (!sqlite3_get_autocommit(sqlite->handle))
         run(database, "ROLLBACK", &ignored);
-    /* If only the flush failed, the log holds the whole batch, which a restart would take for
-     * committed. Emptying the log removes it, and gives room back to a full disk. */
+    /* Emptying the log gives room back to a full disk. */
     sqlite3_busy_timeout(sqlite->handle, 0);
     sqlite3_wal_checkpoint_v2(sqlite->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     sqlite3_busy_timeout(sqlite->handle, SQLITE_PATIENCE_MS);
@@ -148,6 +147,9 @@ static enum commit_outcome commit(struct database *database, int64_t serial, str
         run(database, "COMMIT", status))
         return COMMIT_DONE;
     roll_back(database);
+    /* If only the flush failed, the log holds the whole batch, which a restart would take for
+     * committed. The next transaction overwrites it, even one that fails in the same way. */
+    sqlite3_exec(((struct sqlite *)database)->handle, "PRAGMA user_version = 0", NULL, NULL, NULL);
     return COMMIT_FAILED;
 }
 

@@ -18,7 +18,7 @@
 static char folder[64];
 static char server_url[128]; /* empty on SQLite */
 static int site_count;
-static char answer[4096];
+static char answer[65536];
 
 static int remove_entry(const char *path, const struct stat *stat, int type, struct FTW *place)
 {
