@@ -12,7 +12,7 @@ info:
     under the same id.
 
     `x-admits` lists who may call an operation: a token's role (`project` is a scheduler that is
-    bound to a project, `own-agent` the agent of the host in the path), a `peer` with a client
+    bound to a project, `agent` the agent of the host in the path), a `peer` with a client
     certificate or on the listener set aside for it, or `anyone`.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
@@ -109,7 +109,7 @@ paths:
     get:
       operationId: getHost
       summary: Show a host
-      x-admits: [admin, scheduler, project, own-agent, viewer]
+      x-admits: [admin, scheduler, project, agent, viewer]
       responses:
         "200": {$ref: "#/components/responses/Host"}
         default: {$ref: "#/components/responses/Problem"}
@@ -119,7 +119,7 @@ paths:
       description: >-
         Allocations, cordons and settings outlast it. A held device that the inventory lacks stays,
         marked `missing`. The body may be what `GET` returned.
-      x-admits: [admin, own-agent]
+      x-admits: [admin, agent]
       parameters:
         - $ref: "#/components/parameters/take_over"
         - $ref: "#/components/parameters/reason"
@@ -152,7 +152,7 @@ paths:
       operationId: sendHeartbeat
       summary: Report that a host is alive, with health and load
       description: What it omits is unchanged. Devices that are not registered are passed over.
-      x-admits: [admin, own-agent]
+      x-admits: [admin, agent]
       parameters:
         - $ref: "#/components/parameters/reason"
       requestBody:
