@@ -1039,7 +1039,7 @@ components:
               lanes: {type: integer, minimum: 0, maximum: 64}
         card_sets:
           type: array
-          maxItems: 256
+          maxItems: 64
           description: If there are any, the GPUs of an instance are exactly one of these sets.
           items: {$ref: "#/components/schemas/SomeNames"}
         state: {$ref: "#/components/schemas/HostState", readOnly: true}

@@ -30,12 +30,12 @@ static bool has_shape(const char *text, const char *pattern)
 }
 
 /* Each returns the rest of the text, or NULL. */
-static const char *read_day(const char *text, int64_t *day)
+static const char *read_day(const char *text, int64_t *midnight_ms)
 {
     struct tm date = {0};
     const char *rest = has_shape(text, "0000-00-00") ? strptime(text, "%Y-%m-%d", &date) : NULL;
     int month = date.tm_mon;
-    *day = timegm(&date) / (DAY_MS / 1000);
+    *midnight_ms = timegm(&date) * INT64_C(1000);
     return date.tm_mon == month ? rest : NULL; /* timegm turns 30 February into March */
 }
 
@@ -66,8 +66,8 @@ static const char *read_offset(const char *text, int64_t *offset_ms)
 
 bool timestamp_parse(const char *text, int64_t *wall_ms)
 {
-    int64_t day, time_ms, offset_ms;
-    text = read_day(text, &day);
+    int64_t midnight_ms, time_ms, offset_ms;
+    text = read_day(text, &midnight_ms);
     if (!text || !*text || !strchr("Tt ", *text))
         return false;
     text = read_clock(text + 1, &time_ms);
@@ -76,16 +76,6 @@ bool timestamp_parse(const char *text, int64_t *wall_ms)
     text = read_offset(text, &offset_ms);
     if (!text || *text)
         return false;
-    *wall_ms = day * DAY_MS + time_ms - offset_ms;
-    return true;
-}
-
-bool timestamp_parse_day(const char *text, int64_t *day)
-{
-    int64_t value;
-    text = read_day(text, &value);
-    if (!text || *text)
-        return false;
-    *day = value;
+    *wall_ms = midnight_ms + time_ms - offset_ms;
     return true;
 }

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define DAY_MS INT64_C(86400000)
-
 /* In UTC, such as "2025-03-01T12:00:00.250Z". */
 struct timestamp {
     char text[32];
@@ -15,7 +13,5 @@ struct timestamp timestamp_format(int64_t wall_ms);
 
 /* Takes any offset and any number of decimals. */
 bool timestamp_parse(const char *text, int64_t *wall_ms);
-/* "2025-03-01", as days since 1970. */
-bool timestamp_parse_day(const char *text, int64_t *day);
 
 #endif

@@ -58,10 +58,8 @@ void route_release(struct exchange *exchange)
 void route_confirm(struct exchange *exchange)
 {
     struct api_call api = api_begin(exchange);
-    struct json body = api_optional_body(&api);
     const struct allocation *allocation = NULL;
-    json_is(body, JSON_OBJECT);
-    if (json_finish(body))
+    if (api_read_nothing(&api))
         allocation = ledger_confirm(api.ledger, &api.call, api.name, &api.status);
     end_with(&api, allocation, 200);
 }

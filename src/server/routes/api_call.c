@@ -46,6 +46,13 @@ struct json api_optional_body(struct api_call *api)
     return (struct json){.document = &api->body};
 }
 
+bool api_read_nothing(struct api_call *api)
+{
+    struct json body = api_optional_body(api);
+    json_is(body, JSON_OBJECT);
+    return json_finish(body);
+}
+
 bool api_read_request(struct api_call *api, struct json value)
 {
     api->request = wire_read_request(value);

@@ -31,6 +31,8 @@ void api_end(struct api_call *api, bool succeeded, int http_status);
 /* The body, read strictly. An optional one is absent if it is empty. */
 struct json api_body(struct api_call *api);
 struct json api_optional_body(struct api_call *api);
+/* Accepts no body, or an object without fields. */
+bool api_read_nothing(struct api_call *api);
 /* Sets `request`. */
 bool api_read_request(struct api_call *api, struct json value);
 /* Sets `request` from the body of a dry run, kept to the caller's project. */

@@ -2,8 +2,8 @@
 #include "ledger/history.h"
 #include "server/routes/handlers.h"
 #include "server/routes/page.h"
+#include "system/date.h"
 #include "wire/record_json.h"
-#include "wire/timestamp.h"
 
 struct event_page {
     struct json_writer *reply;
@@ -56,10 +56,7 @@ void route_list_events(struct exchange *exchange)
 static bool read_day(struct api_call *api, const char *name, int64_t *day)
 {
     const char *text = api_query(api, name);
-    if (!text || timestamp_parse_day(text, day))
-        return true;
-    return status_fail(&api->status, STATUS_INVALID, "%s: \"%s\" is not a date like 2025-03-01",
-                       name, text);
+    return !text || date_parse_day(text, name, day, &api->status);
 }
 
 static bool read_period(struct api_call *api, int64_t *first_day, int64_t *last_day)

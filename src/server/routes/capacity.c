@@ -3,7 +3,6 @@
 
 #include "model/card_name.h"
 #include "model/limits.h"
-#include "model/text.h"
 #include "server/routes/handlers.h"
 #include "server/routes/summary.h"
 #include "wire/report_json.h"
@@ -14,65 +13,68 @@ enum {
     MOST_CANDIDATES = 10000
 };
 
-/* Leaves the devices to count as the one entry of `api->request`, but for their mode. */
-static bool read_kind(struct api_call *api)
+struct count_query {
+    struct entry entry; /* but for its mode */
+    int sharing;
+    const char *model;
+    const char *host;
+};
+
+static bool read_count_query(struct api_call *api, struct count_query *query)
 {
-    const char *model = api_query(api, "model");
     const char *type = api_query(api, "type");
-    api->request = request_new();
-    struct entry *entry = api->request ? request_add_entry(api->request) : NULL;
-    if (!entry)
-        return status_no_memory(&api->status);
-    if (model)
-        names_add(&entry->models, &api->request->arena, model);
-    if (type)
-        entry->type = arena_text(&api->request->arena, type);
-    return text_check_name(model, "model", &api->status) &&
-           text_check_name(type, "type", &api->status) &&
+    *query = (struct count_query){.entry.type = type ? type : "gpu",
+                                  .sharing = ANY_SHARING,
+                                  .model = api_query(api, "model"),
+                                  .host = api_query(api, "host")};
+    query->entry.models = (struct names){&query->model, query->model != NULL};
+    entry_derive(&query->entry);
+    return api_query_choice(api, "sharing", sharing_names, SHARING_COUNT, &query->sharing) &&
            exchange_query_number(api->exchange, "min_memory_mib", 0, LIMIT_AMOUNT,
-                                 &entry->min_memory_mib, &api->status) &&
-           request_prepare(api->request, &api->status);
+                                 &query->entry.min_memory_mib, &api->status) &&
+           (!query->host || api_find_host(api, query->host));
 }
 
-static int64_t write_count(struct api_call *api, const struct host *host, int sharing)
+static int64_t write_count(struct json_writer *reply, const struct count_query *query,
+                           const struct host *host)
 {
-    struct entry entry = api->request->entries[0];
+    struct entry entry = query->entry;
     int64_t count = 0;
     for (entry.sharing = 0; entry.sharing < SHARING_COUNT; entry.sharing++)
-        if (sharing == ANY_SHARING || sharing == (int)entry.sharing)
+        if (query->sharing == ANY_SHARING || query->sharing == (int)entry.sharing)
             count += (int64_t)placer_count(&entry, host);
     if (count) {
-        json_begin_object(api->reply, NULL);
-        json_put_text(api->reply, "host", host->name);
-        json_put_integer(api->reply, "count", count);
-        json_end_object(api->reply);
+        json_begin_object(reply, NULL);
+        json_put_text(reply, "host", host->name);
+        json_put_integer(reply, "count", count);
+        json_end_object(reply);
     }
     return count;
 }
 
-static bool write_counts(struct api_call *api, int sharing)
+static void write_counts(struct api_call *api, const struct count_query *query)
 {
-    const char *only = api_query(api, "host");
-    const struct host *host = only ? api_find_host(api, only) : fleet_host_after(api->fleet, NULL);
-    if (only && !host)
-        return false;
     int64_t total = 0;
     json_begin_object(api->reply, NULL);
     json_begin_array(api->reply, "hosts");
-    for (; host; host = only ? NULL : fleet_next_host(host))
-        total += write_count(api, host, sharing);
+    if (query->host)
+        total = write_count(api->reply, query, fleet_find_host(api->fleet, query->host));
+    else
+        for (const struct host *host = fleet_host_after(api->fleet, NULL); host;
+             host = fleet_next_host(host))
+            total += write_count(api->reply, query, host);
     json_end_array(api->reply);
     json_put_integer(api->reply, "total", total);
     json_end_object(api->reply);
-    return true;
 }
 
 void route_count_devices(struct exchange *exchange)
 {
     struct api_call api = api_begin(exchange);
-    int sharing = ANY_SHARING;
-    bool ok = api_query_choice(&api, "sharing", sharing_names, SHARING_COUNT, &sharing) &&
-              read_kind(&api) && write_counts(&api, sharing);
+    struct count_query query;
+    bool ok = read_count_query(&api, &query);
+    if (ok)
+        write_counts(&api, &query);
     api_end(&api, ok, 200);
 }
 

@@ -41,9 +41,11 @@ void route_abort(struct exchange *exchange);
 void route_adopt(struct exchange *exchange);
 void route_reconcile(struct exchange *exchange);
 
-/* plans.c */
+/* planning.c */
 void route_plan(struct exchange *exchange);
 void route_plan_drain(struct exchange *exchange);
+
+/* plans.c */
 void route_apply_plan(struct exchange *exchange);
 
 /* quotas.c */

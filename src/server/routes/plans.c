@@ -1,4 +1,4 @@
-/* Making room: plans, drains, and carrying them out. */
+/* Carrying out a plan. */
 #include "ledger/plans.h"
 #include "server/routes/handlers.h"
 #include "wire/allocation_json.h"

@@ -32,22 +32,11 @@ static void what_is_not_one_time_is_refused(void)
         CHECK_TEXT(timestamp_parse(bad[i], &wall_ms) ? bad[i] : NULL, NULL);
 }
 
-static void days_are_counted_from_1970(void)
-{
-    int64_t day = 0;
-    CHECK(timestamp_parse_day("2024-02-29", &day));
-    CHECK(!timestamp_parse_day("2024-04-31", &day));
-    CHECK(!timestamp_parse_day("01/02/2024", &day));
-    CHECK(!timestamp_parse_day("2024-02-29T00:00:00Z", &day));
-    CHECK_INT(day, 19782);
-}
-
 int main(void)
 {
     const struct test tests[] = {
         TEST(times_are_read_with_any_offset),
         TEST(what_is_not_one_time_is_refused),
-        TEST(days_are_counted_from_1970),
     };
     return RUN_SUITE(tests);
 }
