@@ -9,6 +9,7 @@
 int raw_refusal_find(struct evbuffer *output)
 {
     char start[32] = "";
+    evbuffer_unfreeze(output, 1);
     evbuffer_copyout(output, start, sizeof start - 1);
     const char *space = strchr(start, ' ');
     long http_status = space ? strtol(space, NULL, 10) : 0;
@@ -47,7 +48,7 @@ void raw_refusal_write(struct evbuffer *output, int http_status)
     wire_write_problem(&writer, http_status, code, status.detail, NULL);
     const char *body = json_writer_text(&writer, &status);
 
-    evbuffer_unfreeze(output, 1);
+    evbuffer_unfreeze(output, 1); /* a socket keeps others from its front */
     evbuffer_drain(output, evbuffer_get_length(output));
     evbuffer_add_printf(output,
                         "HTTP/1.1 %d Refused\r\nContent-Type: application/problem+json\r\n"

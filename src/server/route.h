@@ -48,7 +48,6 @@ struct route {
     /* The names of its query parameters, with spaces between them. Any other, or a repeated one, is
      * refused, except that every method but GET takes `reason`. NULL for none. */
     const char *query;
-    bool decides; /* its handler's time counts as that of a placement decision */
     /* Without the lead it is served too, with no ledger and, since the tokens are not known, to
      * anyone. */
     bool on_standby;

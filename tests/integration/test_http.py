@@ -1,0 +1,252 @@
+"""Malformed, oversized, slow and numerous requests."""
+
+import contextlib
+import http.client
+import json
+import resource
+import socket
+import struct
+import time
+import unittest
+from pathlib import Path
+
+import harness
+from harness import gpu_host
+
+HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+
+
+def put_head(*fields, path="/v1/hosts/h"):
+    lines = [f"PUT {path} HTTP/1.1", "Host: localhost", "Content-Type: application/json", *fields]
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+def read_reply(link):
+    response = http.client.HTTPResponse(link)
+    response.begin()
+    return harness.Reply(response.status, response.headers, response.read())
+
+
+def read_to_end(link):
+    parts = []
+    with contextlib.suppress(ConnectionResetError):
+        while part := link.recv(1 << 16):
+            parts.append(part)
+    return b"".join(parts)
+
+
+class RawCase(harness.Case):
+    def start(self, limits="", **options):
+        self.daemon = self.start_daemon(config=f"[limits]\n{limits}", **options)
+        self.api = self.daemon.api
+
+    def connect(self, data=b""):
+        link = socket.create_connection(("127.0.0.1", self.daemon.port), harness.PATIENCE_SECONDS)
+        self.addCleanup(link.close)
+        link.sendall(data)
+        return link
+
+    def dropped(self, limit):
+        self.api.close()
+        lines = self.api.send("GET", "/metrics").text.splitlines()
+        return int(next(line for line in lines if f'{{limit="{limit}"}}' in line).split()[-1])
+
+    def ask_without_reading(self):
+        """Asks for far more than the sockets' buffers hold."""
+        self.api.put("/v1/hosts/big", gpu_host(cards=512))
+        return self.connect(b"GET /v1/hosts/big HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500)
+
+
+class Requests(RawCase):
+    def setUp(self):
+        self.start()
+
+    def test_unknown_paths_and_methods(self):
+        for path in ["/v1", "/v1/hosts/", "/v1/hosts/a/b", "/healthz%00zzz", "/healthzz"]:
+            self.assert_problem(self.api.send("GET", path), 404, "not_found", "no route")
+        for method in ["PATCH", "OPTIONS", "POST"]:
+            reply = self.api.send(method, "/v1/hosts/h")
+            self.assert_problem(reply, 405, "method_not_allowed")
+            self.assertEqual(set(reply.headers["Allow"].split(", ")), {"GET", "PUT", "DELETE"})
+        self.assert_problem(self.api.send("BREW", "/healthz"), 501, "invalid", "method")
+
+    def test_names_are_decoded_once(self):
+        self.api.put("/v1/hosts/a%2Fb+%2525%20%C3%A9", gpu_host())
+        self.assertEqual(self.api.get("/v1/hosts")["hosts"][0]["name"], "a/b+%25 é")
+        counted = self.api.get("/v1/device-counts?host=a/b%2B%2525+%C3%A9&")
+        self.assertEqual(counted["total"], 2)
+
+    def test_bad_text_in_a_path_or_query(self):
+        for text in ["a%00b", "a%0Ab", "%FF", "%1B[2J", "a" * 1025]:
+            self.assert_problem(self.api.send("GET", f"/v1/hosts/{text}"), 400, "invalid", "path")
+            reply = self.api.send("GET", f"/v1/hosts?after={text}")
+            self.assert_problem(reply, 400, "invalid", "after")
+
+    def test_a_misspelt_repeated_or_mistyped_parameter(self):
+        for query in ["limt=1", "limit=1&limit=2", "limit=1.5", "limit", "limit=" + "9" * 20]:
+            reply = self.api.send("GET", f"/v1/hosts?{query}")
+            self.assert_problem(reply, 400, "invalid", query[:4])
+        reply = self.api.send("PUT", "/v1/hosts/h?take_over=yes", gpu_host())
+        self.assert_problem(reply, 400, "invalid", "take_over")
+
+    def test_if_match(self):
+        self.api.put("/v1/hosts/h", gpu_host())
+        etag = self.api.send("PUT", "/v1/allocations/a", {"devices": [{}]}).headers["ETag"]
+        cases = {etag: 200, f"W/{etag}": 200, etag.strip('"'): 200, "*": 200}
+        cases |= {'"0"': 412, '"99999"': 412, "9" * 30: 412, '"x"': 400, f"{etag}, {etag}": 400}
+        for value, status in cases.items():
+            reply = self.api.send("POST", "/v1/allocations/a/confirm", headers={"If-Match": value})
+            self.assertEqual(reply.status, status, value)
+
+    def test_head_has_no_body(self):
+        for path in [b"/healthz", b"/absent", b"/v1/backup"]:
+            link = self.connect(b"HEAD %s HTTP/1.1\r\nConnection: close\r\n\r\n" % path)
+            self.assertEqual(read_to_end(link).partition(b"\r\n\r\n")[1:], (b"\r\n\r\n", b""))
+
+    def test_a_post_without_a_length_as_curl_sends_it(self):
+        self.api.put("/v1/hosts/h", gpu_host())
+        link = self.connect(b"POST /v1/hosts/h/cordon HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        self.assertEqual(read_reply(link).status, 204)
+
+    def test_chunks_and_100_continue(self):
+        link = self.connect(put_head("Transfer-Encoding: chunked", "Expect: 100-continue"))
+        self.assertIn(b" 100 ", link.recv(100))
+        link.sendall(b"1\r\n{\r\n1\r\n}\r\n0\r\n\r\n")
+        self.assertEqual(read_reply(link).status, 201)
+
+    def test_doubtful_framing_ends_the_connection(self):
+        for request in [
+            put_head("Content-Length: 2", f"Content-Length: {2 + len(HEALTH)}") + b"{}",
+            put_head("Content-Length: 9", "Transfer-Encoding: chunked") + b"2\r\n{}\r\n0\r\n\r\n",
+            put_head("Transfer-Encoding: gzip, chunked") + b"2\r\n{}\r\n0\r\n\r\n",
+            put_head("Content-Length: -1"),
+            put_head("Host: other.test"),
+            b"HEAD /healthz HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % len(HEALTH),
+            b"nonsense\r\n\r\n",
+        ]:
+            with self.subTest(request=request):
+                answer = read_to_end(self.connect(request + HEALTH))
+                self.assertRegex(answer, rb"(?s)^HTTP/1.1 400 .*application/problem\+json")
+                self.assertEqual(answer.count(b"HTTP/1.1 "), 1)
+        self.assertEqual(self.api.get("/v1/hosts")["hosts"], [])
+
+    def test_too_large_a_body_is_refused_before_it_is_sent(self):
+        link = self.connect(put_head(f"Content-Length: {10 << 30}"))
+        self.assert_problem(read_reply(link), 413, "too_large", "32 MiB")
+
+    def test_a_client_that_sends_it_anyway_gets_to_read_why(self):
+        self.api.get("/healthz")
+        self.assert_problem(self.api.send("PUT", "/v1/hosts/h", bytes(40 << 20)), 413, "too_large")
+
+    def test_each_route_has_its_own_limit(self):
+        self.api.put("/v1/hosts/h", b"{}".ljust(4 << 20))
+        reply = self.api.send("PUT", "/v1/hosts/h", b"{}".ljust((4 << 20) + 1))
+        self.assert_problem(reply, 413, "too_large", "4,194,304")
+
+    def test_too_large_a_header(self):
+        link = self.connect(put_head("Padding: " + "x" * (1 << 20)))
+        self.assert_problem(read_reply(link), 400, "invalid", "32 KiB")
+
+    def test_clients_that_leave_before_their_reply(self):
+        self.api.put("/v1/hosts/h", gpu_host(cards=100))
+        body = json.dumps({"devices": [{}]}).encode()
+        for number in range(50):
+            head = put_head(f"Content-Length: {len(body)}", path=f"/v1/allocations/{number}")
+            link = self.connect(head + body + b"GET /v1/hosts HTTP/1.1\r\n\r\n")
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", number % 2, 0))
+            link.close()
+        for number in range(50):
+            self.api.put(f"/v1/allocations/{number}", body)
+        self.assertEqual(self.api.get("/v1/device-counts")["total"], 50)
+
+    def test_replies_are_not_held_by_nagles_algorithm(self):
+        # Each would wait 40 ms for an acknowledgement, so no amount of load makes this pass wrongly.
+        self.api.put("/v1/hosts/h", gpu_host(cards=100))
+        seconds = []
+        for _ in range(60):
+            start = time.monotonic()
+            self.api.send("GET", "/v1/hosts/h")
+            seconds.append(time.monotonic() - start)
+        self.assertLess(min(seconds[30:]), 0.035)
+
+
+class SlowClients(RawCase):
+    def test_a_trickled_request_is_cut_off(self):
+        self.start("request_timeout = 1s")
+        link = self.connect(put_head("Content-Length: 1000"))
+        link.settimeout(0.1)
+        for _ in range(600):
+            link.sendall(b" ")
+            with contextlib.suppress(TimeoutError):
+                link.recv(1, socket.MSG_PEEK)
+                break
+        self.assert_problem(read_reply(link), 408, "request_timeout")
+
+    def test_silent_and_idle_connections_are_closed(self):
+        self.start("request_timeout = 1s\nidle_timeout = 1s")
+        silent, idle = self.connect(), self.connect(HEALTH)
+        self.assertEqual(read_to_end(silent), b"")
+        self.assertEqual(read_to_end(idle).count(b" 200 "), 1)
+
+    def test_a_client_that_does_not_read_is_dropped(self):
+        self.start("request_timeout = 1s")
+        self.ask_without_reading()
+        harness.wait_until(lambda: self.dropped("request_timeout"), "the drop")
+
+    def test_input_is_not_read_while_a_reply_is_stuck(self):
+        self.start()
+        link = self.ask_without_reading()
+        link.settimeout(1)
+        with self.assertRaises(TimeoutError):
+            for _ in range(128):
+                link.sendall(bytes(1 << 20))
+        self.api.get("/healthz")
+
+    def test_stopping_does_not_wait_for_ever(self):
+        self.start()
+        self.ask_without_reading().recv(1)
+        self.daemon.stop()
+
+
+class ManyClients(RawCase):
+    def test_the_longest_waiting_connection_makes_room(self):
+        self.start("connections = 8")
+        links = []
+        for _ in range(12):
+            links.append(self.connect(HEALTH))
+            self.assertEqual(read_reply(links[-1]).status, 200)
+        for link in links[:4]:
+            self.assertEqual(read_to_end(link), b"")
+        for link in links[4:]:
+            link.sendall(HEALTH)
+            self.assertEqual(read_reply(link).status, 200)
+
+    def test_unfinished_bodies_share_one_budget(self):
+        self.start("buffers = 4MiB")
+        for _ in range(6):
+            with contextlib.suppress(ConnectionError):
+                self.connect(put_head(f"Content-Length: {2 << 20}") + bytes(3 << 19))
+        harness.wait_until(lambda: self.dropped("buffers") == 4, "all but two to be dropped")
+
+    def test_the_limit_follows_that_on_open_files(self):
+        self.start(wrapper=["prlimit", "--nofile=100"])
+        for _ in range(150):
+            self.assertEqual(read_reply(self.connect(HEALTH)).status, 200)
+        self.assertNotIn("cannot accept", self.daemon.log)
+
+    def test_a_lack_of_descriptors_pauses_the_listener(self):
+        self.start()
+        pid = self.daemon.process.pid
+        usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        in_use = len(list(Path(f"/proc/{pid}/fd").iterdir()))
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (in_use + 2, usual[1]))
+        start = time.monotonic()
+        links = [self.connect(HEALTH) for _ in range(10)]
+        harness.wait_until(lambda: self.daemon.log.count("cannot accept") > 1, "a second try")
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
+        self.assertEqual([read_reply(link).status for link in links], [200] * 10)
+        self.assertLess(self.daemon.log.count("cannot accept"), 2 + 5 * (time.monotonic() - start))
+
+
+if __name__ == "__main__":
+    unittest.main()
