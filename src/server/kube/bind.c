@@ -303,10 +303,10 @@ static const char *serve(struct exchange *exchange, const char *namespace_name, 
 {
     struct kube *kube = exchange->context;
     if (!kube_writes(kube))
-        return kube->api ? "it only observes this cluster; see observe_only in its configuration"
-                         : "it cannot bind without api_server in its configuration";
+        return kube->api ? "berthd only observes this cluster; see observe_only"
+                         : "berthd cannot bind without api_server in [kubernetes]";
     if (!kube->is_synced)
-        return "it has not finished listing the cluster";
+        return "the cluster has not been listed yet";
     struct kube_pod_id id = kube_pod_id(namespace_name, name, uid);
     if (kube_bind_is_open(kube, id.text))
         return "the pod's last bind has not ended yet";
@@ -384,5 +384,5 @@ void kube_binds_tick(struct kube *kube)
 void kube_binds_clear(struct kube *kube)
 {
     for (struct bind *bind; (bind = kube_table_from(&kube->binds, ""));)
-        close_bind(bind, "it is stopping, or no longer leads");
+        close_bind(bind, "berthd is stopping, or no longer leads");
 }

@@ -155,7 +155,7 @@ static const char *reason_to_ask_again(struct kube *kube, const struct kube_pod 
     if (kube_writes(kube) && kube_bind_settle(kube, pod))
         return "the pod's last bind has not ended yet";
     if (kube_writes(kube) && !kube->is_synced && !fits)
-        return "it has not finished listing the cluster";
+        return "the cluster has not been listed yet";
     return NULL;
 }
 
