@@ -10,7 +10,8 @@ target_link_libraries(test_support PUBLIC berth_wire cunit)
 target_compile_definitions(test_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                            SHARED="${PROJECT_SOURCE_DIR}/../shared")
 # For support/scarce_memory.h.
-target_link_options(test_support INTERFACE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+target_link_options(test_support INTERFACE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
+                    LINKER:--undefined=__wrap_malloc)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/test_*.c)
 foreach(test IN LISTS tests)

@@ -49,6 +49,14 @@ bool chain_passes(const struct query *query, const struct host *host, enum scope
     return scope != SCOPE_HOST || first_custom_miss(query, host) == CHAIN_PASSED;
 }
 
+bool chain_rules_out_for_good(const struct query *query, const struct host *host)
+{
+    for (size_t i = 0; i < BUILT_IN; i++)
+        if (chain[i]->is_lasting && chain[i]->shortfall(query, host))
+            return true;
+    return false;
+}
+
 /* Asks either the predicates that tell members of a class apart, or all others. */
 static struct miss first_miss(const struct query *query, const struct host *host, bool per_host)
 {

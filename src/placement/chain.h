@@ -13,6 +13,9 @@ enum {
 /* Whether the host passes all predicates of one scope. For SCOPE_REQUEST it may be NULL. */
 bool chain_passes(const struct query *query, const struct host *host, enum scope scope);
 
+/* Whether the host fails a predicate that no release on it would satisfy. */
+bool chain_rules_out_for_good(const struct query *query, const struct host *host);
+
 /* The first predicate that a host fails. */
 struct miss {
     size_t position; /* or CHAIN_PASSED */

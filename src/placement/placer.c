@@ -100,8 +100,7 @@ static bool place_on(const struct query *query, const struct host *host, struct 
 bool placer_place_on(struct placer *placer, const struct request *request, const struct host *host,
                      struct arena *arena, struct placement *placement, struct status *status)
 {
-    struct request one = *request;
-    one.instances = 1;
+    const struct request one = request_for_one(request);
     struct query query;
     bool placed = query_open(&query, placer, &one, NULL, status) &&
                   place_on(&query, host, arena, placement, status);

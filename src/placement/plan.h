@@ -5,9 +5,9 @@
 #include "placement/placer.h"
 
 /* Finds the fewest moves after which the request fits; or, if moves alone cannot do it, the
- * cheapest victims: the lowest priority first, then the fewest, then the least card share. A request
- * that fits now gets a plan with its placements alone. Fails with STATUS_NO_FIT if no plan exists,
- * and with STATUS_SEARCH_LIMIT if none was found in the time allowed. */
+ * cheapest victims: the lowest priority first, then the fewest, then the least card share. A
+ * request that fits now gets a plan with its placements alone. Fails with STATUS_NO_FIT if no plan
+ * exists, and with STATUS_SEARCH_LIMIT if none was found in the time allowed. */
 bool plan_request(struct placer *placer, const struct request *request, struct plan *plan,
                   struct status *status);
 

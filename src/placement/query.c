@@ -33,6 +33,25 @@ static void choose_scorers(struct query *query)
         add_scorer(query, scorer, policies->weights[query->policy][i]);
 }
 
+struct request request_for_one(const struct request *request)
+{
+    struct request one = *request;
+    one.instances = 1;
+    return one;
+}
+
+bool request_filters_hosts(const struct request *request)
+{
+    return request->hosts.count || request->exclude_hosts.count || request->require_labels.count ||
+           request->exclude_labels.count || request->group.name;
+}
+
+void query_close_hosts(struct query *query, const struct names *hosts)
+{
+    query->closed = hosts;
+    query->filters_hosts = true;
+}
+
 bool query_open(struct query *query, struct placer *placer, const struct request *request,
                 const struct placement *kept, struct status *status)
 {
@@ -41,9 +60,7 @@ bool query_open(struct query *query, struct placer *placer, const struct request
         .placer = placer,
         .search = placer->search,
         .card_by_card = request->names_cards || kept,
-        .filters_hosts = request->hosts.count || request->exclude_hosts.count ||
-                         request->require_labels.count || request->exclude_labels.count ||
-                         request->group.name || placer->custom_count,
+        .filters_hosts = request_filters_hosts(request) || placer->custom_count,
         .quota = fleet_find_quota(placer->fleet, request->project),
         .kept = kept,
     };

@@ -32,6 +32,7 @@ struct query {
     struct budget budget;
 
     struct domains domains;       /* in which the request's group has members */
+    const struct names *closed;   /* hosts that a plan rules out, or NULL */
     const struct placement *kept; /* what an amendment held; NULL otherwise */
 };
 
@@ -39,6 +40,15 @@ struct query {
 bool query_open(struct query *query, struct placer *placer, const struct request *request,
                 const struct placement *kept, struct status *status);
 void query_close(struct query *query);
+
+/* Rules out these hosts too. The list is not copied. */
+void query_close_hosts(struct query *query, const struct names *hosts);
+
+/* The request for one of its instances. It borrows the original's memory. */
+struct request request_for_one(const struct request *request);
+
+/* Whether the request itself tells the members of a class apart. */
+bool request_filters_hosts(const struct request *request);
 
 /* The rank of the picks in every tier but that of preferences. */
 struct rank query_rank(const struct query *query, const struct host *host, const struct pick *picks,

@@ -5,7 +5,8 @@ static int64_t shortfall(const struct query *query, const struct host *host)
 {
     const struct request *request = query->request;
     return (request->hosts.count && !names_contain(&request->hosts, host->name)) ||
-           names_contain(&request->exclude_hosts, host->name);
+           names_contain(&request->exclude_hosts, host->name) ||
+           (query->closed && names_contain(query->closed, host->name));
 }
 
 static void describe(const struct query *query, const struct host *host, char reason[REASON_SIZE])

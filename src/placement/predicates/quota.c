@@ -103,6 +103,6 @@ static void describe_cards(const struct query *query, const struct host *host,
     say_budget(reason, query, host);
 }
 
-const struct predicate predicate_quota = {"quota", SCOPE_REQUEST, true, shortfall, describe};
+const struct predicate predicate_quota = {"quota", SCOPE_REQUEST, false, shortfall, describe};
 const struct predicate predicate_card_quota = {"quota", SCOPE_CARDS, false, card_shortfall,
                                                describe_cards};

@@ -191,20 +191,3 @@ bool search_best(const struct query *query, const struct host *host, struct assi
     *best = (struct assignment){search->best, count, query_rank(query, host, search->best, count)};
     return true;
 }
-
-static void stop_at_first(struct search *search)
-{
-    search->found = search->done = true;
-}
-
-bool search_exists(const struct query *query, const struct host *host, enum rules rules)
-{
-    struct search *search = query->search;
-    search_begin(search, query, host, rules);
-    if (!options_gather(search, false))
-        return false;
-    options_link(search);
-    search->on_instance = stop_at_first;
-    walk_instance(search);
-    return search->found;
-}

@@ -5,12 +5,14 @@
 #include "placement/search/state.h"
 
 enum {
+    STEPS_OF_A_HOST = 6, /* what a look at a host costs without a walk */
     FREE_STEPS = 64
 };
 
 void search_begin(struct search *search, const struct query *query, const struct host *host,
                   enum rules rules)
 {
+    search->free_steps += STEPS_OF_A_HOST;
     search->query = query;
     search->host = host;
     search->rules = rules;
@@ -150,9 +152,10 @@ bool options_gather(struct search *search, bool tell_links_apart)
 {
     const struct query *query = search->query;
     const struct host *host = search->host;
-    search->steps_left += FREE_STEPS;
-    if (search->steps_left > SEARCH_STEP_LIMIT)
-        search->steps_left = SEARCH_STEP_LIMIT;
+    int64_t refund = SEARCH_STEP_LIMIT - search->steps_left;
+    refund = refund < FREE_STEPS ? refund : FREE_STEPS;
+    search->steps_left += refund;
+    search->free_steps += refund;
     tell_links_apart |= query->request->locality != LOCALITY_ANY;
     for (uint16_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];

@@ -19,7 +19,13 @@ void search_free(struct search *search)
 void search_renew(struct search *search)
 {
     search->steps_left = SEARCH_STEP_LIMIT;
+    search->free_steps = 0;
     search->failure = STATUS_OK;
+}
+
+int64_t search_steps_taken(const struct search *search)
+{
+    return SEARCH_STEP_LIMIT - search->steps_left + search->free_steps;
 }
 
 bool search_spend(struct search *search, int64_t steps)

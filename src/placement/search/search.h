@@ -35,6 +35,8 @@ void search_free(struct search *search);
 void search_renew(struct search *search);
 /* For work done outside the search. False once the steps have run out. */
 bool search_spend(struct search *search, int64_t steps);
+/* Since it was renewed, with the free ones. */
+int64_t search_steps_taken(const struct search *search);
 /* Once the steps or memory have run out, every question is answered with "no". This tells that
  * from a real one: it fails with STATUS_SEARCH_LIMIT or STATUS_NO_MEMORY. */
 bool search_is_sound(const struct search *search, struct status *status);
@@ -50,6 +52,11 @@ struct assignment {
  * ways to choose, it settles for the best that it has met. CPU and memory are not considered. */
 bool search_best(const struct query *query, const struct host *host, struct assignment *best);
 bool search_exists(const struct query *query, const struct host *host, enum rules rules);
+
+/* Writes out up to `most` assignments of one instance, one after the other, and counts them. Those
+ * that differ only by interchangeable cards come once. */
+size_t search_all(const struct query *query, const struct host *host, struct pick *picks,
+                  size_t most);
 
 /* No more than this many instances, up to `wanted`, fit on the host together. Cheap. */
 int32_t search_capacity_bound(const struct query *query, const struct host *host, int32_t wanted);

@@ -3,7 +3,8 @@
  * options.c lists what each entry could take. walk.c tries those options depth first, one unit (a
  * card of an entry) at a time, under the rules of rules.c. It never tries two cards that are
  * interchangeable, and bounds.c stops it wherever the remaining units cannot be met; for distinct
- * cards that is a bipartite matching, so the walk does not backtrack. best.c and outcomes.c say
+ * cards that is a bipartite matching, so the walk does not backtrack. any.c, best.c and outcomes.c
+ * say
  * what happens when an instance is complete. */
 #ifndef BERTH_PLACEMENT_SEARCH_STATE_H
 #define BERTH_PLACEMENT_SEARCH_STATE_H
@@ -58,7 +59,7 @@ struct position {
 };
 
 struct search {
-    int64_t steps_left;
+    int64_t steps_left, free_steps;
     enum status_code failure;
 
     const struct query *query;
@@ -90,6 +91,10 @@ struct search {
     struct pick best[LIMIT_DEVICES];
     int64_t links_to_come[LIMIT_DEVICES + 1]; /* at most, once so many picks are made */
     int64_t settle_at;                        /* steps left at which the best so far will do */
+
+    /* Listing all. */
+    struct pick *listed;
+    size_t listed_count, listed_limit;
 
     /* Seeking outcomes. */
     int32_t wanted, most_placed;

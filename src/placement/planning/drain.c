@@ -1,0 +1,105 @@
+/* A plan that empties a host. */
+#include "placement/planning/planner.h"
+
+static void add_obstacle(struct plan *plan, const struct tenant *tenant, const char *reason)
+{
+    struct obstacle *obstacles =
+        arena_grow(&plan->arena, plan->obstacles, plan->obstacle_count, sizeof *obstacles);
+    if (!obstacles)
+        return;
+    plan->obstacles = obstacles;
+    obstacles[plan->obstacle_count++] = (struct obstacle){
+        arena_text(&plan->arena, tenant->allocation->id), arena_text(&plan->arena, reason)};
+}
+
+/* The tenant is lifted, and fits nowhere else. */
+static void add_stranded(struct planner *planner, const struct tenant *tenant, struct plan *plan)
+{
+    struct request elsewhere = request_for_one(tenant->allocation->request);
+    elsewhere.instances = (int32_t)tenant->to.count;
+    elsewhere.exclude_hosts = names_copy(&planner->arena, &elsewhere.exclude_hosts);
+    names_add(&elsewhere.exclude_hosts, &planner->arena, tenant->host_name);
+    struct status status = {.code = STATUS_SEARCH_LIMIT};
+    struct report report = {0};
+    if (planner_spend(planner, 4 * (int64_t)planner->placer->fleet->host_count) &&
+        names_settle(&elsewhere.exclude_hosts, SIZE_MAX, "exclude_hosts", &status))
+        placer_explain(planner->placer, &elsewhere, &report, &status);
+    if (status.code == STATUS_NO_FIT && planner->placer->fleet->host_count > 1)
+        status_prefix(&status, "no other host has room; nearest is ");
+    else
+        status_set(&status, status.code, "no other host has room");
+    add_obstacle(plan, tenant, status.detail);
+    arena_clear(&report.arena);
+}
+
+/* Marks and lifts the tenants that could move if no other did. Returns whether each of the others
+ * is proven unable to. */
+static bool sort_out(struct planner *planner, struct tenants_of_host tenants, struct plan *plan)
+{
+    bool proven = true;
+    for (size_t i = 0; i < tenants.count; i++)
+        if (tenants.items[i].can_move)
+            tenant_lift(planner, &tenants.items[i]);
+    for (size_t i = 0; i < tenants.count; i++) {
+        struct tenant *tenant = &tenants.items[i];
+        if (!tenant->can_move) {
+            add_obstacle(plan, tenant, why_unmovable(tenant->allocation));
+            continue;
+        }
+        tenant->fate = FATE_MOVES;
+        enum finding finding = relocate(planner, tenant, 1);
+        if (finding == FOUND)
+            continue;
+        proven &= finding == IMPOSSIBLE;
+        if (finding == IMPOSSIBLE)
+            add_stranded(planner, tenant, plan);
+        else
+            add_obstacle(plan, tenant, "the search reached its limit; drain again for the rest");
+        tenant->fate = FATE_STAYS;
+        tenant_restore(planner, tenant);
+    }
+    return proven;
+}
+
+/* For when not all can move. The smallest go first, which leaves few behind. Returns how many. */
+static size_t move_some(struct planner *planner, struct tenants_of_host tenants, struct plan *plan)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < tenants.count; i++)
+        tenant_restore(planner, &tenants.items[i]);
+    for (size_t i = tenants.count; i-- > 0;) {
+        struct tenant *tenant = &tenants.items[i];
+        if (tenant->fate != FATE_MOVES)
+            continue;
+        tenant_lift(planner, tenant);
+        if (relocate(planner, tenant, 1) == FOUND) {
+            tenant_charge_destination(planner, tenant, true);
+            continue;
+        }
+        tenant->fate = FATE_STAYS;
+        tenant_restore(planner, tenant);
+        add_obstacle(plan, tenant, "no room is left once the others have moved");
+        left++;
+    }
+    for (size_t i = 0; i < tenants.count; i++)
+        tenant_charge_destination(planner, &tenants.items[i], false);
+    return left;
+}
+
+bool plan_drain(struct placer *placer, const struct host *host, struct plan *plan,
+                struct status *status)
+{
+    struct planner planner = planner_start(placer);
+    struct tenants_of_host tenants = tenants_list(&planner, host, &planner.arena);
+    planner_close_host(&planner, host);
+    plan->minimal = sort_out(&planner, tenants, plan);
+    enum finding together = relocate(&planner, tenants.items, tenants.count);
+    if (together != FOUND)
+        plan->minimal &= move_some(&planner, tenants, plan) <= (together == IMPOSSIBLE);
+    for (size_t i = 0; i < tenants.count; i++) {
+        tenant_restore(&planner, &tenants.items[i]);
+        tenant_add_to_plan(&tenants.items[i], plan);
+    }
+    planner.out_of_memory |= plan->arena.failed;
+    return planner_finish(&planner, status);
+}

@@ -1,0 +1,115 @@
+/* What the files of this folder share.
+ *
+ * A planner tries things out on the fleet itself, by lifting and restoring charges, so that the
+ * ordinary predicates judge every step. Its unit is a tenant: all instances that one allocation has
+ * on one host. */
+#ifndef BERTH_PLACEMENT_PLANNING_PLANNER_H
+#define BERTH_PLACEMENT_PLANNING_PLANNER_H
+
+#include "placement/engine.h"
+#include "placement/plan.h"
+
+enum fate {
+    FATE_STAYS,
+    FATE_MOVES,
+    FATE_EVICTED
+};
+
+struct tenant {
+    struct allocation *allocation;
+    const char *host_name;
+    int64_t card_milli; /* what it holds there, in thousandths of a card */
+    int64_t grants, cpu_milli, memory_mib;
+    bool can_move, can_be_evicted;
+    bool is_lifted;
+    enum fate fate;
+    struct placements to; /* once it has been relocated */
+};
+
+struct tenants_of_host {
+    struct tenant *items; /* largest first */
+    size_t count;
+};
+
+struct planner {
+    struct placer *placer;
+    int64_t work_left;   /* in the search's steps; it bounds the time that a plan takes */
+    struct names closed; /* hosts that are being cleared, and so are no destination */
+    bool out_of_memory;
+    struct arena arena;
+};
+
+enum finding {
+    FOUND,
+    IMPOSSIBLE,
+    UNDECIDED /* the work, or memory, ran out */
+};
+
+struct planner planner_start(struct placer *placer);
+/* Frees the planner. Returns false, and sets the status, if memory ran out at any point. */
+bool planner_finish(struct planner *planner, struct status *status);
+bool planner_spend(struct planner *planner, int64_t steps);
+
+/* Close the query with planner_close_query, which books its steps, whatever this returns. */
+bool planner_open_query(struct planner *planner, struct query *query,
+                        const struct request *request);
+/* The finding for a query that was answered yes or no. */
+enum finding planner_close_query(struct planner *planner, struct query *query, bool yes);
+
+/* Places one instance anywhere, or anywhere but on the closed hosts. It is not charged. */
+enum finding planner_place(struct planner *planner, const struct request *request,
+                           bool avoids_closed, struct placement *placement);
+
+/* Returns the list as it was, for the caller to put back. */
+struct names planner_close_host(struct planner *planner, const struct host *host);
+
+/* tenants.c */
+
+/* `can_move` is by the allocation's own terms; whether it has anywhere to go is another matter. */
+struct tenants_of_host tenants_list(struct planner *planner, const struct host *host,
+                                    struct arena *arena);
+/* NULL if it may be moved. */
+const char *why_unmovable(const struct allocation *allocation);
+bool can_be_evicted(const struct allocation *allocation, const struct request *by);
+void tenant_lift(struct planner *planner, struct tenant *tenant);
+void tenant_restore(struct planner *planner, struct tenant *tenant);
+void tenant_charge_destination(struct planner *planner, const struct tenant *tenant, bool charge);
+/* Copies into the plan what is to happen to the tenant. */
+void tenant_add_to_plan(const struct tenant *tenant, struct plan *plan);
+
+/* relocate.c */
+
+/* Finds destinations, free at the same time, for all the tenants whose fate is to move. They must
+ * be lifted and their host closed. The destinations are not charged. */
+enum finding relocate(struct planner *planner, struct tenant *tenants, size_t count);
+
+/* vacancy.c and vacate.c */
+
+/* Compared in this order. */
+struct cost {
+    int64_t top_priority; /* of any victim; INT64_MIN without victims */
+    int64_t victims, victim_card_milli, moves;
+};
+
+#define COST_NOTHING ((struct cost){.top_priority = INT64_MIN})
+#define COST_ENDLESS ((struct cost){.top_priority = INT64_MAX})
+
+int cost_compare(struct cost a, struct cost b);
+
+/* The cheapest way found so far to clear room for one instance. */
+struct vacancy {
+    struct cost cost;
+    struct cost undecided; /* the least that a way which was not ruled out might cost */
+    const struct host *host;
+    struct tenants_of_host tenants; /* with their fates and destinations; none is lifted */
+    struct placement placement;
+};
+
+/* Searches all hosts. The cost stays endless if nothing is found. */
+struct vacancy vacancy_find(struct planner *planner, const struct request *request);
+
+/* Improves on `best` if the host can. `leavers` is the least number of tenants that must go. */
+void vacate_host(struct planner *planner, const struct request *request, const struct host *host,
+                 bool may_evict, int64_t leavers, struct vacancy *best);
+
+#endif

@@ -1,0 +1,138 @@
+/* A plan for a request: room is cleared for one instance after the other. */
+#include "placement/planning/planner.h"
+
+struct progress {
+    struct planner planner;
+    const struct request *request;
+    struct placement *placements; /* charged */
+    size_t placed;
+    struct tenants_of_host *cleared; /* the leavers are lifted and their destinations charged */
+    size_t cleared_count;
+    bool proven; /* that nothing cheaper would have placed the last instance */
+};
+
+static void enter(struct progress *progress, const struct vacancy *vacancy)
+{
+    struct planner *planner = &progress->planner;
+    planner_close_host(planner, vacancy->host);
+    progress->cleared[progress->cleared_count++] = vacancy->tenants;
+    for (size_t i = 0; i < vacancy->tenants.count; i++) {
+        struct tenant *tenant = &vacancy->tenants.items[i];
+        if (tenant->fate != FATE_STAYS)
+            tenant_lift(planner, tenant);
+        tenant_charge_destination(planner, tenant, true);
+    }
+}
+
+static bool place_next(struct progress *progress)
+{
+    struct planner *planner = &progress->planner;
+    struct placement *placement = &progress->placements[progress->placed];
+    if (planner_place(planner, progress->request, false, placement) != FOUND) {
+        struct vacancy vacancy = vacancy_find(planner, progress->request);
+        progress->proven = cost_compare(vacancy.cost, vacancy.undecided) <= 0;
+        if (!vacancy.host || planner->arena.failed)
+            return false;
+        enter(progress, &vacancy);
+        *placement = vacancy.placement;
+    }
+    placement->instance = (int32_t)progress->placed++;
+    fleet_charge(planner->placer->fleet, placement);
+    return true;
+}
+
+static void restore_fleet(struct progress *progress)
+{
+    struct planner *planner = &progress->planner;
+    for (size_t i = 0; i < progress->placed; i++)
+        fleet_uncharge(planner->placer->fleet, &progress->placements[i]);
+    for (size_t i = 0; i < progress->cleared_count; i++) {
+        for (size_t j = 0; j < progress->cleared[i].count; j++) {
+            tenant_charge_destination(planner, &progress->cleared[i].items[j], false);
+            tenant_restore(planner, &progress->cleared[i].items[j]);
+        }
+    }
+}
+
+/* Only the tenants of the chosen host are asked to leave. That is all that can help, unless a group
+ * or a quota ties the request to other hosts. */
+static bool is_local(const struct placer *placer, const struct request *request)
+{
+    const struct group *group = &request->group;
+    return !fleet_find_quota(placer->fleet, request->project) &&
+           (!fleet_first_member(placer->fleet, request) ||
+            (group->rule == GROUP_APART && strcmp(group->over, "host") == 0));
+}
+
+static void write_plan(const struct progress *progress, struct plan *plan)
+{
+    for (size_t i = 0; i < progress->cleared_count; i++)
+        for (size_t j = 0; j < progress->cleared[i].count; j++)
+            tenant_add_to_plan(&progress->cleared[i].items[j], plan);
+    plan->placements =
+        placements_copy(&plan->arena, &(struct placements){progress->placements, progress->placed});
+    plan->minimal = (plan->move_count == 1 && plan->eviction_count == 0) ||
+                    (progress->proven && progress->request->instances == 1 &&
+                     is_local(progress->planner.placer, progress->request));
+}
+
+/* Whether the request would fit if all left that may. */
+static enum finding fits_at_best(struct planner *planner, const struct request *request)
+{
+    const struct fleet *fleet = planner->placer->fleet;
+    struct tenants_of_host *all = arena_array(&planner->arena, fleet->host_count, sizeof *all);
+    size_t count = 0;
+    const struct host *host = fleet_host_after(fleet, NULL);
+    for (; all && host && planner_spend(planner, 1); host = fleet_next_host(host))
+        all[count++] = tenants_list(planner, host, &planner->arena);
+    for (size_t i = 0; !host && i < count; i++)
+        for (struct tenant *tenant = all[i].items; tenant && tenant < all[i].items + all[i].count;
+             tenant++)
+            if (tenant->can_move || can_be_evicted(tenant->allocation, request))
+                tenant_lift(planner, tenant);
+    struct placements placements;
+    struct status status = {.code = STATUS_SEARCH_LIMIT};
+    bool fits =
+        !host && placer_decide(planner->placer, request, &planner->arena, &placements, &status);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < all[i].count; j++)
+            tenant_restore(planner, &all[i].items[j]);
+    return fits ? FOUND : status.code == STATUS_NO_FIT ? IMPOSSIBLE : UNDECIDED;
+}
+
+static bool refuse(bool proven, struct status *status)
+{
+    if (proven)
+        return status_fail(status, STATUS_NO_FIT,
+                           "moving what is movable and evicting what has a lower priority would "
+                           "not make room");
+    return status_fail(status, STATUS_SEARCH_LIMIT,
+                       "no plan was found within the search's limit, though one may exist; ask "
+                       "for fewer instances at once, or name the hosts to consider");
+}
+
+bool plan_request(struct placer *placer, const struct request *request, struct plan *plan,
+                  struct status *status)
+{
+    plan->minimal = true;
+    if (placer_decide(placer, request, &plan->arena, &plan->placements, status))
+        return true;
+    if (status->code != STATUS_NO_FIT)
+        return false;
+
+    size_t instances = (size_t)request->instances;
+    struct progress progress = {.planner = planner_start(placer), .request = request};
+    struct planner *planner = &progress.planner;
+    progress.placements = arena_array(&planner->arena, instances, sizeof *progress.placements);
+    progress.cleared = arena_array(&planner->arena, instances, sizeof *progress.cleared);
+    bool found = progress.placements && progress.cleared;
+    while (found && progress.placed < instances)
+        found = place_next(&progress);
+    restore_fleet(&progress);
+    if (found)
+        write_plan(&progress, plan);
+    bool proven = !found && ((progress.placed == 0 && progress.proven) ||
+                             fits_at_best(planner, request) == IMPOSSIBLE);
+    planner->out_of_memory |= plan->arena.failed;
+    return planner_finish(planner, status) && (found || refuse(proven, status));
+}

@@ -1,0 +1,154 @@
+#include "model/text.h"
+#include "placement/planning/planner.h"
+
+enum {
+    STEPS_OF_A_CHARGE = 4 /* and one for each device of the host */
+};
+
+const char *why_unmovable(const struct allocation *allocation)
+{
+    const struct request *request = allocation->request;
+    if (!request->movable)
+        return "it is not movable";
+    if (allocation->state == ALLOCATION_MOVING)
+        return "it is already moving";
+    if (allocation->state != ALLOCATION_ACTIVE)
+        return "it is not active yet";
+    if (allocation->evicted_by)
+        return "it is being evicted";
+    for (size_t i = 0; i < request->entry_count; i++)
+        if (request->entries[i].ids.count)
+            return "it asks for its cards by id";
+    return NULL;
+}
+
+bool can_be_evicted(const struct allocation *allocation, const struct request *by)
+{
+    return allocation->request->priority < by->priority && !allocation->evicted_by &&
+           (allocation->state == ALLOCATION_ACTIVE || allocation->state == ALLOCATION_RESERVED);
+}
+
+static void add_instance(struct tenant *tenant, const struct placement *placement)
+{
+    tenant->cpu_milli += placement->request->cpu_milli;
+    tenant->memory_mib += placement->request->memory_mib;
+    tenant->grants += (int64_t)placement->grant_count;
+    for (size_t i = 0; i < placement->grant_count; i++) {
+        const struct grant *grant = &placement->grants[i];
+        const struct card_use alone = {.memory_mib = grant->memory_mib, .holders = 1};
+        tenant->card_milli += device_fill(grant->device, &alone, 1000);
+    }
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+    const struct tenant *a = left;
+    const struct tenant *b = right;
+    if (a->card_milli != b->card_milli)
+        return a->card_milli > b->card_milli ? -1 : 1;
+    if (a->cpu_milli != b->cpu_milli)
+        return a->cpu_milli > b->cpu_milli ? -1 : 1;
+    return strcmp(a->allocation->id, b->allocation->id);
+}
+
+static struct tenant *find_or_add(struct tenants_of_host *tenants,
+                                  const struct placement *placement)
+{
+    struct allocation *allocation = placement->allocation;
+    bool alone = allocation->placements.count + allocation->destination.count == 1;
+    for (size_t i = 0; !alone && i < tenants->count; i++)
+        if (tenants->items[i].allocation == allocation)
+            return &tenants->items[i];
+    tenants->items[tenants->count] = (struct tenant){.allocation = allocation,
+                                                     .host_name = placement->host->name,
+                                                     .can_move = !why_unmovable(allocation)};
+    return &tenants->items[tenants->count++];
+}
+
+/* Whether an earlier step of the plan has lifted some of it. It is then left alone. */
+static bool is_leaving(const struct allocation *allocation)
+{
+    for (size_t i = 0; i < allocation->placements.count; i++)
+        if (!allocation->placements.items[i].host)
+            return true;
+    return false;
+}
+
+struct tenants_of_host tenants_list(struct planner *planner, const struct host *host,
+                                    struct arena *arena)
+{
+    size_t count = 0;
+    const struct placement *placement;
+    LIST_FOREACH(placement, &host->tenants, on_host)
+        count++;
+    struct tenants_of_host tenants = {arena_array(arena, count, sizeof *tenants.items), 0};
+    planner->out_of_memory |= arena->failed;
+    planner_spend(planner, 4 * (int64_t)count);
+    if (!tenants.items)
+        return tenants;
+    LIST_FOREACH(placement, &host->tenants, on_host) {
+        if (placement->allocation && !is_leaving(placement->allocation))
+            add_instance(find_or_add(&tenants, placement), placement);
+    }
+    qsort(tenants.items, tenants.count, sizeof *tenants.items, compare_largest_first);
+    return tenants;
+}
+
+static void set_charge(struct planner *planner, struct placement *placement, bool charge)
+{
+    if (charge)
+        fleet_charge(planner->placer->fleet, placement);
+    planner_spend(planner, STEPS_OF_A_CHARGE + (int64_t)placement->host->device_count);
+    if (!charge)
+        fleet_uncharge(planner->placer->fleet, placement);
+}
+
+static void set_lifted(struct planner *planner, struct tenant *tenant, bool lifted)
+{
+    if (tenant->is_lifted == lifted)
+        return;
+    tenant->is_lifted = lifted;
+    const struct placements *placements = &tenant->allocation->placements;
+    for (size_t i = 0; i < placements->count; i++)
+        if (text_equal(placements->items[i].host_name, tenant->host_name))
+            set_charge(planner, &placements->items[i], !lifted);
+}
+
+void tenant_lift(struct planner *planner, struct tenant *tenant)
+{
+    set_lifted(planner, tenant, true);
+}
+
+void tenant_restore(struct planner *planner, struct tenant *tenant)
+{
+    set_lifted(planner, tenant, false);
+}
+
+void tenant_charge_destination(struct planner *planner, const struct tenant *tenant, bool charge)
+{
+    for (size_t i = 0; tenant->fate == FATE_MOVES && i < tenant->to.count; i++)
+        set_charge(planner, &tenant->to.items[i], charge);
+}
+
+void tenant_add_to_plan(const struct tenant *tenant, struct plan *plan)
+{
+    struct arena *arena = &plan->arena;
+    const struct allocation *allocation = tenant->allocation;
+    if (tenant->fate == FATE_MOVES) {
+        struct move *moves = arena_grow(arena, plan->moves, plan->move_count, sizeof *moves);
+        if (!moves)
+            return;
+        plan->moves = moves;
+        moves[plan->move_count++] =
+            (struct move){arena_text(arena, allocation->id), allocation->generation,
+                          placements_copy(arena, &tenant->to)};
+    } else if (tenant->fate == FATE_EVICTED) {
+        struct eviction *evictions =
+            arena_grow(arena, plan->evictions, plan->eviction_count, sizeof *evictions);
+        if (!evictions)
+            return;
+        plan->evictions = evictions;
+        evictions[plan->eviction_count++] =
+            (struct eviction){arena_text(arena, allocation->id), allocation->generation};
+    }
+}
