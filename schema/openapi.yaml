@@ -526,7 +526,7 @@ paths:
     post:
       operationId: reconcile
       summary: Compare one owner's allocations with its list of workloads
-      x-admits: [admin, scheduler]
+      x-admits: [admin, scheduler, project]
       parameters:
         - $ref: "#/components/parameters/reason"
       requestBody:

@@ -50,7 +50,8 @@ void route_release(struct exchange *exchange)
 {
     struct api_call api = api_begin(exchange);
     struct release release = {0};
-    bool ok = read_release(&api, &release) &&
+    /* An instance that was named in a body by mistake must not release them all. */
+    bool ok = api_read_nothing(&api) && read_release(&api, &release) &&
               ledger_release(api.ledger, &api.call, api.name, &release, &api.status);
     api_end(&api, ok, 204);
 }

@@ -38,7 +38,8 @@ static const struct route routes[] = {
     {"GET", "/v1/allocations/{id}", route_get_allocation, .admits = ADMIT_READERS},
     {"PUT", "/v1/allocations/{id}", route_allocate, ADMIT_SCHEDULERS,
      .body_limit = BODY_DOCUMENT},
-    {"DELETE", "/v1/allocations/{id}", route_release, ADMIT_SCHEDULERS, .query = "instance cordon"},
+    {"DELETE", "/v1/allocations/{id}", route_release, ADMIT_SCHEDULERS, BODY_SMALL,
+     .query = "instance cordon"},
     {"POST", "/v1/allocations/{id}/confirm", route_confirm, ADMIT_SCHEDULERS,
      .body_limit = BODY_SMALL},
     {"POST", "/v1/allocations/{id}/amend", route_amend, ADMIT_SCHEDULERS,
@@ -49,7 +50,7 @@ static const struct route routes[] = {
      .body_limit = BODY_DOCUMENT},
 
     {"POST", "/v1/adoptions", route_adopt, ADMIT_UNBOUND, BODY_BULK, .query = "dry_run"},
-    {"POST", "/v1/reconcile", route_reconcile, ADMIT_UNBOUND, .body_limit = BODY_BULK},
+    {"POST", "/v1/reconcile", route_reconcile, ADMIT_SCHEDULERS, .body_limit = BODY_BULK},
 
     {"POST", "/v1/plans/apply", route_apply_plan, ADMIT_UNBOUND, .body_limit = BODY_DOCUMENT},
 

@@ -1,0 +1,136 @@
+"""schema/openapi.yaml against the route table and against real replies."""
+
+import json
+import unittest
+from datetime import datetime, timezone
+
+import jsonschema
+from contract import OPERATIONS, SPEC, ContractCase, query_names, validate
+from harness import FIXTURES, gpu_host, run
+
+ONE_GPU = {"devices": [{}]}
+
+
+def fixture(name):
+    return json.loads((FIXTURES / "wire" / f"{name}.json").read_text())
+
+
+class Description(unittest.TestCase):
+    def test_it_has_exactly_the_routes_and_roles_of_the_table(self):
+        lines = [line.split() for line in run("berthd", "--routes").stdout.splitlines()]
+        served = {(method, path): set(admits.split(",")) for method, path, admits in lines}
+        described = {route: set(operation["x-admits"]) for route, operation in OPERATIONS.items()}
+        self.maxDiff = None
+        self.assertEqual(served, described)
+
+    def test_its_schemas_are_sound_and_its_operation_ids_distinct(self):
+        for schema in SPEC["components"]["schemas"].values():
+            jsonschema.Draft202012Validator.check_schema(schema)
+        ids = {operation["operationId"] for operation in OPERATIONS.values()}
+        self.assertEqual(len(ids), len(OPERATIONS))
+
+    def test_a_wrong_missing_or_undescribed_field_is_caught(self):
+        schema = {"$ref": "#/components/schemas/Allocation"}
+        good = fixture("allocation")
+        validate(good, schema)
+        lacking = {key: value for key, value in good.items() if key != "state"}
+        for bad in (good | {"generation": "12"}, good | {"colour": "red"}, lacking):
+            with self.assertRaises(jsonschema.ValidationError):
+                validate(bad, schema)
+
+
+class Tour(ContractCase):
+    """The client checks each exchange. The tour must get each success and use each parameter."""
+
+    def test_real_replies_of_every_route_are_as_described(self):
+        for visit in (self.hosts, self.allocations, self.plans, self.books, self.service):
+            visit()
+        for route, operation in OPERATIONS.items():
+            if "peer" in operation["x-admits"]:  # test_kube_* has the protocol's own messages
+                continue
+            with self.subTest(route):
+                answers = [answer for answer in self.api.answered if answer[0] == route]
+                successes = {int(code) for code in operation["responses"] if code[0] == "2"}
+                self.assertEqual({status for _, status, _ in answers}, successes)
+                used = set().union(*(names for _, _, names in answers))
+                self.assertEqual(used - {"reason"}, query_names(route) - {"reason"})
+
+    def hosts(self):
+        api = self.api
+        api.put("/v1/hosts/gpu-1", fixture("host"))
+        api.put("/v1/hosts/gpu-1?take_over=true", api.get("/v1/hosts/gpu-1"))
+        fleet = [gpu_host(2, name=name, labels={"rack": "r2"}) for name in "ab"]
+        api.post("/v1/hosts?take_over=false", {"hosts": fleet})
+        api.get("/v1/hosts?limit=2&after=a")
+        report = {"id": "gpu0", "healthy": True, "guests": [], "telemetry": {"xid": 13}}
+        api.post("/v1/hosts/a/heartbeat", {"devices": [report]})
+        api.put("/v1/hosts/a/settings", {"labels": {"tier": "prod"}, "cpu_overcommit": 1.5})
+        for verb in ("cordon", "uncordon"):
+            api.post(f"/v1/hosts/a/{verb}", {"devices": ["gpu0"], "reason": "fan"})
+            api.post(f"/v1/{verb}", {"labels": {"rack": "r2"}, "reason": "power"})
+            api.get("/v1/hosts/a")
+        api.get("/v1/device-counts?sharing=exclusive&min_memory_mib=1&host=a&model=A100&type=gpu")
+        api.get("/v1/fleet")
+        api.delete("/v1/hosts/gpu-1?reason=sold")
+
+    def allocations(self):
+        api = self.api
+        api.put("/v1/hosts/mig", gpu_host(1, sharing="mig", model="NVIDIA A100-SXM4-80GB"))
+        api.put("/v1/allocations/cut", {"devices": [{"sharing": "mig", "mig_profile": "3g.40gb"}]})
+        api.post("/v1/candidates?limit=1", ONE_GPU)
+        api.post("/v1/candidates", fixture("request"))
+        self.assertEqual(api.send("PUT", "/v1/allocations/vm", fixture("request")).code, "no_fit")
+        request = ONE_GPU | {"ttl_seconds": 600, "project": "ml", "owner": "kvm"}
+        api.put("/v1/allocations/vm", request)
+        api.put("/v1/allocations/vm", request)
+        api.post("/v1/allocations/vm/confirm")
+        api.post("/v1/allocations/vm/amend", request | {"cpu_milli": 1000})
+        api.post("/v1/allocations/vm/move", {"hosts": ["a", "b"]})
+        api.post("/v1/allocations/vm/abort")
+        (held,) = api.get("/v1/allocations/vm")["placements"]
+        api.get("/v1/allocations?limit=5&after=a&host=a&project=ml&owner=kvm&state=active")
+        old = held["devices"][0]["id"]
+        (new,) = {"gpu0", "gpu1"} - {old}
+        api.post(f"/v1/hosts/{held['host']}/replace", {"old": old, "new": new})
+        api.post(f"/v1/hosts/{held['host']}/uncordon", {"devices": [old]})
+        api.delete("/v1/allocations/vm?instance=0&cordon=false")
+
+    def plans(self):
+        api = self.api
+        guests = [
+            {"id": f"on-{host}", "host": host, "movable": True, "devices": [{"id": "gpu0"}]}
+            for host in ("a", "b", "nowhere")
+        ]
+        api.post("/v1/adoptions?dry_run=false", {"allocations": guests})
+        api.post("/v1/hosts/mig/drain")
+        both = {"devices": [{"count": 2}], "priority": 1}
+        api.post("/v1/plans", both | {"instances": 2})
+        order = {"plan": api.post("/v1/plans", both), "id": "large", "request": both}
+        api.post("/v1/plans/apply", order)
+        now = datetime.now(timezone.utc).isoformat()
+        api.post("/v1/reconcile", {"owner": "kvm", "workloads": ["ghost"], "listed_at": now})
+
+    def books(self):
+        api = self.api
+        api.put("/v1/quotas/ml", {"cards": {"A100": 8}, "cpu_milli": 1000})
+        api.put("/v1/quotas/ml", api.get("/v1/quotas/ml"))
+        api.get("/v1/quotas")
+        api.delete("/v1/quotas/ml")
+        api.get("/v1/events?limit=100&after=1")
+        api.get("/v1/events?newest=true&allocation=vm&host=a&project=ml")
+        api.get("/v1/usage?from=2020-01-01&to=2999-12-31")
+        api.get("/v1/check")
+
+    def service(self):
+        api = self.api
+        for path in ("/healthz", "/readyz", "/metrics", "/v1/backup"):
+            api.send("GET", path)
+        api.token = api.put("/v1/tokens/root", {"role": "admin"})["secret"]
+        api.put("/v1/tokens/team", {"role": "scheduler", "project": "ml"})
+        api.put("/v1/tokens/node", {"role": "agent", "host": "a"})
+        api.get("/v1/tokens")
+        api.delete("/v1/tokens/team")
+
+
+if __name__ == "__main__":
+    unittest.main()
