@@ -252,7 +252,7 @@ class Summary(ContractCase):
         self.assertEqual((fleet["hosts"], fleet["best_host"], fleet["models"]), (0, None, []))
 
     def test_cards_are_stranded_as_their_cpu_or_memory_goes(self):
-        self.api.put("/v1/hosts/a", gpu_host(4, cpu_milli=40000, memory_mib=4000))
+        self.api.put("/v1/hosts/a", gpu_host(4, cpu_milli=40000) | {"memory_mib": 4000})
         self.api.put("/v1/allocations/fair", ONE_GPU | {"cpu_milli": 10000})
         self.assertEqual(self.figures(), (4, 3, 0, 3, 0))
         self.api.put("/v1/allocations/cpu", {"cpu_milli": 15000})

@@ -52,6 +52,9 @@ static const struct route routes[] = {
     {"POST", "/v1/adoptions", route_adopt, ADMIT_UNBOUND, BODY_BULK, .query = "dry_run"},
     {"POST", "/v1/reconcile", route_reconcile, ADMIT_SCHEDULERS, .body_limit = BODY_BULK},
 
+    {"POST", "/v1/plans", route_plan, ADMIT_UNBOUND | ADMIT_VIEWER, .body_limit = BODY_DOCUMENT},
+    {"POST", "/v1/hosts/{name}/drain", route_plan_drain, ADMIT_UNBOUND | ADMIT_VIEWER,
+     .body_limit = BODY_SMALL},
     {"POST", "/v1/plans/apply", route_apply_plan, ADMIT_UNBOUND, .body_limit = BODY_DOCUMENT},
 
     {"GET", "/v1/quotas", route_list_quotas, .admits = ADMIT_READERS},
