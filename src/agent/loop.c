@@ -1,0 +1,183 @@
+/* Discover, report, pause. There is one thread: while a tool keeps it waiting, the last inventory
+ * is reported at the usual times, so that a slow tool does not make the host stale. */
+#include <signal.h>
+#include <stdlib.h>
+#include <systemd/sd-daemon.h>
+
+#include "agent/agent.h"
+#include "agent/inventory.h"
+#include "agent/reporter.h"
+#include "model/text.h"
+#include "system/clock.h"
+#include "system/log.h"
+
+enum {
+    WATCHDOG_MS = 1000
+};
+
+struct loop {
+    const struct settings *settings;
+    struct discovery *discovery;
+    struct reporter reporter;
+    struct host *host;     /* the last inventory */
+    struct names problems; /* with it, in its arena */
+    bool is_outdated;      /* the last discovery failed */
+    int64_t report_by_ms;
+    int64_t watchdog_ms;
+    /* The faults that were last logged, so that a lasting one is logged once. */
+    struct status discovery_fault;
+    struct status report_fault;
+    sigset_t stop_signals;
+    bool is_stopping;
+};
+
+/* Waits for up to `ms`, but returns at once from the time that a stop is asked for. */
+static bool is_stopped_within(struct loop *loop, int64_t ms)
+{
+    int64_t now_ms = clock_now().monotonic_ms;
+    if (now_ms >= loop->watchdog_ms) {
+        sd_notify(0, "WATCHDOG=1");
+        loop->watchdog_ms = now_ms + WATCHDOG_MS;
+    }
+    struct timespec wait = {.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000};
+    if (!loop->is_stopping)
+        loop->is_stopping = sigtimedwait(&loop->stop_signals, NULL, &wait) > 0;
+    return loop->is_stopping;
+}
+
+static bool should_stop(void *loop)
+{
+    return is_stopped_within(loop, 0);
+}
+
+static void log_outcome(struct loop *loop, const char *task, bool done, const struct status *status,
+                        struct status *last)
+{
+    if (loop->is_stopping)
+        return;
+    if (done && last->code != STATUS_OK)
+        log_info("%s works again", task);
+    if (!done && !text_equal(status->detail, last->detail))
+        log_error("%s failed: %s", task, status->detail);
+    *last = done ? (struct status){0} : *status;
+}
+
+/* Devices that can no longer be seen are not vouched for, so the host then goes stale. */
+static void report(struct loop *loop)
+{
+    if (!loop->is_outdated || loop->host->discovering) {
+        struct status status;
+        bool done = reporter_send(&loop->reporter, loop->host, &status);
+        log_outcome(loop, "reporting", done, &status, &loop->report_fault);
+    }
+    loop->report_by_ms =
+        clock_now().monotonic_ms +
+        reporter_pause_ms(loop->settings->interval_ms, loop->reporter.failures, arc4random());
+}
+
+static bool keep_alive(void *context)
+{
+    struct loop *loop = context;
+    if (clock_now().monotonic_ms >= loop->report_by_ms + loop->settings->interval_ms / 2)
+        report(loop);
+    return !should_stop(loop);
+}
+
+static bool is_news(const struct loop *loop, const char *problem)
+{
+    for (size_t i = 0; i < loop->problems.count; i++)
+        if (text_equal(loop->problems.items[i], problem))
+            return false;
+    return true;
+}
+
+static void log_news(const struct loop *loop, const struct host *host, const struct names *problems)
+{
+    for (size_t i = 0; i < problems->count; i++)
+        if (is_news(loop, problems->items[i]))
+            log_warning("%s", problems->items[i]);
+    for (size_t i = 0; i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        const struct device *before = host_find_device(loop->host, device->id);
+        bool was_healthy = !before || before->healthy;
+        if (was_healthy && !device->healthy)
+            log_warning("%s is unhealthy: %s", device->id, device->health_reason);
+        if (!was_healthy && device->healthy)
+            log_info("%s is healthy again", device->id);
+    }
+}
+
+static void discover(struct loop *loop)
+{
+    const struct settings *settings = loop->settings;
+    struct patience patience = {settings->timeout_ms, keep_alive, loop};
+    struct names problems;
+    struct status status;
+    struct host *host = inventory_take(settings, settings_ttl_ms(settings), loop->discovery,
+                                       &patience, &problems, &status);
+    log_outcome(loop, "discovery", host != NULL, &status, &loop->discovery_fault);
+    loop->is_outdated = !host;
+    if (!host)
+        return;
+    if (!loop->is_stopping)
+        log_news(loop, host, &problems);
+    host_free(loop->host);
+    loop->host = host;
+    loop->problems = problems;
+}
+
+static void tell_systemd(const struct loop *loop)
+{
+    if (loop->is_outdated || loop->reporter.failures)
+        sd_notifyf(0, "STATUS=%s is failing", loop->is_outdated ? "Discovery" : "Reporting");
+    else
+        sd_notifyf(0, "STATUS=Reporting %zu device%s", loop->host->device_count,
+                   text_plural((int64_t)loop->host->device_count));
+}
+
+static void pause_until_due(struct loop *loop)
+{
+    for (int64_t ms; (ms = loop->report_by_ms - clock_now().monotonic_ms) > 0;)
+        if (is_stopped_within(loop, ms < WATCHDOG_MS ? ms : WATCHDOG_MS))
+            return;
+}
+
+static void run(struct loop *loop)
+{
+    /* It is ready without the server, or a host could not finish booting while that is down. */
+    sd_notify(0, "READY=1");
+    report(loop);
+    while (!should_stop(loop)) {
+        discover(loop);
+        if (loop->is_stopping) /* an interrupted discovery says nothing about the cards */
+            break;
+        report(loop);
+        tell_systemd(loop);
+        pause_until_due(loop);
+    }
+    sd_notify(0, "STOPPING=1");
+    log_info("stopped");
+}
+
+bool agent_loop(const struct settings *settings, bool take_over, struct status *status)
+{
+    struct loop loop = {.settings = settings, .reporter.takes_over = take_over};
+    sigemptyset(&loop.stop_signals);
+    sigaddset(&loop.stop_signals, SIGTERM);
+    sigaddset(&loop.stop_signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &loop.stop_signals, NULL);
+
+    struct client_config config = reporter_client_config(settings);
+    config.should_stop = should_stop;
+    config.context = &loop;
+    loop.host = inventory_pending(settings, settings_ttl_ms(settings), status);
+    loop.reporter.client = loop.host ? client_new(&config, status) : NULL;
+    loop.discovery = discovery_new(&settings->sources);
+    bool is_ready = loop.reporter.client && (loop.discovery || status_no_memory(status));
+    if (is_ready)
+        run(&loop);
+    discovery_free(loop.discovery);
+    client_free(loop.reporter.client);
+    host_free(loop.host);
+    return is_ready;
+}

@@ -1,0 +1,211 @@
+/* Sources go from the one that sees every card to those that know most about some: sysfs, the
+ * vendors' tools, the exporter. What is still missing then comes from what was seen before, and
+ * last from the PCI id. */
+#include "discovery/discovery.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "discovery/cards.h"
+#include "discovery/fetch.h"
+#include "discovery/guests.h"
+#include "discovery/identities.h"
+#include "discovery/nvidia_mig.h"
+#include "discovery/pci_models.h"
+#include "discovery/vendor.h"
+#include "model/text.h"
+
+struct discovery {
+    struct sources sources;
+    struct vendor vendors[2];
+    struct guests guests;
+    struct identities identities;
+    struct host *previous;
+};
+
+static bool is_auto(const char *source)
+{
+    return text_equal(source, SOURCE_AUTO);
+}
+
+static struct vendor vendor_of(const struct vendor_kind *kind, const char *source)
+{
+    return (struct vendor){.kind = kind,
+                           .tool.program = is_auto(source) ? kind->program : source,
+                           .is_optional = is_auto(source)};
+}
+
+struct discovery *discovery_new(const struct sources *sources)
+{
+    struct discovery *discovery = calloc(1, sizeof *discovery);
+    if (!discovery)
+        return NULL;
+    discovery->sources = *sources;
+    discovery->vendors[0] = vendor_of(&nvidia_smi, sources->nvidia_smi);
+    discovery->vendors[1] = vendor_of(&rocm_smi, sources->rocm_smi);
+    discovery->guests.uri = is_auto(sources->libvirt) ? "qemu:///system" : sources->libvirt;
+    discovery->guests.virsh.program = sources->virsh ? sources->virsh : "virsh";
+    return discovery;
+}
+
+void discovery_free(struct discovery *discovery)
+{
+    if (!discovery)
+        return;
+    for (size_t i = 0; i < COUNT_OF(discovery->vendors); i++)
+        vendor_clear(&discovery->vendors[i]);
+    guests_clear(&discovery->guests);
+    identities_clear(&discovery->identities);
+    host_free(discovery->previous);
+    free(discovery);
+}
+
+static bool read_sysfs(const struct sources *sources, struct round *round, struct status *status)
+{
+    if (!sources->sysfs)
+        return true;
+    if (!sysfs_read(is_auto(sources->sysfs) ? "/sys" : sources->sysfs, &round->sysfs, status))
+        return is_auto(sources->sysfs) && status->code == STATUS_NOT_FOUND;
+    round->has_sysfs = true;
+    pci_cards_add(round->host, &round->sysfs, &sources->extras);
+    return !round->host->arena.failed || status_no_memory(status);
+}
+
+static bool read_from(const char *place, listing_reader *read, const struct round *round,
+                      struct listing *listing, struct status *status)
+{
+    struct file file;
+    bool done = fetch(place, round->patience, &file, status) && read(&file, listing, status);
+    file_clear(&file);
+    return done;
+}
+
+/* `topology` may be NULL. */
+static bool merge_file(const char *place, listing_reader *read, const char *topology,
+                       struct round *round, struct status *status)
+{
+    if (!place)
+        return true;
+    struct listing listing;
+    bool done = listing_init(&listing, status) && read_from(place, read, round, &listing, status) &&
+                (!topology || read_from(topology, nvidia_topo_read, round, &listing, status));
+    if (done &&
+        !(nvidia_mig_finish(&listing, status) && cards_merge(round->host, listing.host, status))) {
+        status_prefix(status, "%s: ", place);
+        done = false;
+    }
+    listing_clear(&listing);
+    return done;
+}
+
+static void overlay_exporter(const char *place, struct round *round)
+{
+    struct listing listing;
+    struct status problem;
+    if (listing_init(&listing, &problem) &&
+        read_from(place, dcgm_read, round, &listing, &problem)) {
+        /* It goes on repeating what it last read of a card, and of the card's mode. */
+        for (size_t i = listing.host->device_count; i-- > 0;) {
+            struct device *card = &listing.host->devices[i];
+            const struct device *found = host_find_device(round->host, card->id);
+            card->sharing = found && found->telemetry ? found->sharing : card->sharing;
+            if (found && card_is_passed_through(found))
+                host_remove_device(listing.host, card);
+        }
+        cards_overlay(round->host, listing.host);
+    } else {
+        round_note(round, &problem);
+    }
+    listing_clear(&listing);
+}
+
+static bool read_tools(struct discovery *discovery, struct round *round, struct status *status)
+{
+    const struct sources *sources = &discovery->sources;
+    for (size_t i = 0; i < COUNT_OF(discovery->vendors); i++)
+        if (discovery->vendors[i].tool.program &&
+            !vendor_discover(&discovery->vendors[i], round, status))
+            return false;
+    /* The CSV is the better partner for the matrix, since it can give each card's index. */
+    const char *xml_topo = sources->nvidia_csv ? NULL : sources->nvidia_topo;
+    return merge_file(sources->nvidia_xml, nvidia_xml_read, xml_topo, round, status) &&
+           merge_file(sources->nvidia_csv, nvidia_csv_read, sources->nvidia_topo, round, status) &&
+           merge_file(sources->rocm_json, rocm_json_read, NULL, round, status) &&
+           (!sources->dcgm_lists_cards ||
+            merge_file(sources->dcgm, dcgm_read, NULL, round, status));
+}
+
+static bool recall_identities(struct discovery *discovery, struct round *round,
+                              struct status *status)
+{
+    const char *path = discovery->sources.state_file;
+    struct identities *identities = &discovery->identities;
+    struct status problem;
+    if (path && !identities->known && !identities_load(identities, path, &problem))
+        round_note(round, &problem);
+    if (!identities_exchange(identities, round->host, status))
+        return false;
+    if (path && !discovery->sources.keeps_state_file &&
+        !identities_save(identities, path, &problem))
+        round_note(round, &problem);
+    return true;
+}
+
+/* A card that vanishes stays listed as sick, so that it is seen and its failures are counted. */
+static bool keep_vanished(struct discovery *discovery, struct host *host, struct status *status)
+{
+    const struct host *previous = discovery->previous;
+    for (size_t i = 0; previous && i < previous->device_count; i++) {
+        struct device card = previous->devices[i];
+        if (!card_is_physical(&card) || host_find_device(host, card.id) ||
+            cards_at(host, card.pci_address))
+            continue;
+        card.telemetry = NULL;
+        card.healthy = false;
+        card.health_reason = "it is no longer found";
+        host_copy_device(host, &card);
+    }
+    struct host *copy = host->arena.failed ? NULL : host_clone(host);
+    if (!copy)
+        return status_no_memory(status);
+    host_free(discovery->previous);
+    discovery->previous = copy;
+    return true;
+}
+
+static bool has_libvirt(const struct sources *sources)
+{
+    /* The daemon's package makes this folder. The client alone does not. */
+    return is_auto(sources->libvirt) ? access("/etc/libvirt/qemu", F_OK) == 0
+                                     : sources->libvirt != NULL;
+}
+
+static bool run_round(struct discovery *discovery, struct round *round, struct status *status)
+{
+    const struct sources *sources = &discovery->sources;
+    struct host *host = round->host;
+    if (!read_sysfs(sources, round, status) || !read_tools(discovery, round, status))
+        return false;
+    pci_cards_describe(host, &round->sysfs);
+    if (!recall_identities(discovery, round, status))
+        return false;
+    if (sources->dcgm && !sources->dcgm_lists_cards)
+        overlay_exporter(sources->dcgm, round);
+    pci_models_complete(host);
+    if (!keep_vanished(discovery, host, status))
+        return false;
+    cards_sort(host);
+    pci_cards_relate(host, &round->sysfs);
+    if (has_libvirt(sources) && !guests_discover(&discovery->guests, round, status))
+        return false;
+    return !host->arena.failed || status_no_memory(status);
+}
+
+bool discovery_run(struct discovery *discovery, struct host *host, const struct patience *patience,
+                   struct names *problems, struct status *status)
+{
+    struct round round = {.host = host, .patience = patience, .problems = problems};
+    bool done = run_round(discovery, &round, status);
+    arena_clear(&round.sysfs.arena);
+    return done;
+}

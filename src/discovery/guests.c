@@ -1,0 +1,131 @@
+#include "discovery/guests.h"
+
+#include <string.h>
+
+#include "discovery/listing.h"
+#include "discovery/pci_cards.h"
+#include "model/text.h"
+
+enum {
+    UUID_LENGTH = 36,
+    BATCH_DOMAINS = 32, /* for one run of virsh */
+    DUMPS_PER_DOMAIN = 2
+};
+
+bool domain_list_read(const struct file *file, struct domain_list *list, struct status *status)
+{
+    const char *start = file->text + strspn(file->text, " \t\r\n");
+    while (*start) {
+        /* Inner elements are indented, and text cannot have a "<". */
+        const char *end = strstr(start, "\n</domain>");
+        end = end ? end + strlen("\n</domain>") : start + strlen(start);
+        struct libvirt_domain *items =
+            arena_grow(&list->arena, list->items, list->count, sizeof *items);
+        if (!items)
+            return status_no_memory(status);
+        list->items = items;
+        if (!libvirt_domain_read(start, (size_t)(end - start), file->name, &list->arena,
+                                 &items[list->count], status))
+            return false;
+        list->count++;
+        start = end + strspn(end, " \t\r\n");
+    }
+    return true;
+}
+
+static bool run_virsh(struct guests *guests, const struct round *round, const char *commands,
+                      struct file *output, struct status *status)
+{
+    const char *const arguments[] = {"--readonly", "--quiet", "--connect",
+                                     guests->uri,  commands,  NULL};
+    return tool_run(&guests->virsh, arguments, round->patience, output, status);
+}
+
+/* A running domain holds what is plugged in now, and also what it will have at its next start. */
+static bool dump_batch(struct guests *guests, const struct round *round, const char **uuids,
+                       size_t count, struct domain_list *list, struct status *status)
+{
+    char commands[BATCH_DOMAINS * DUMPS_PER_DOMAIN * 2 * UUID_LENGTH] = "";
+    for (size_t i = 0; i < count; i++)
+        text_append(commands, sizeof commands, "%sdumpxml %s; dumpxml --inactive %s", i ? "; " : "",
+                    uuids[i], uuids[i]);
+    size_t expected = list->count + count * DUMPS_PER_DOMAIN;
+    struct file output;
+    bool done = run_virsh(guests, round, commands, &output, status) &&
+                domain_list_read(&output, list, status);
+    file_clear(&output);
+    /* The exit status is only that of the last command. */
+    return done &&
+           (list->count == expected ||
+            status_fail(status, STATUS_FAILED, "%s: did not describe every domain it listed",
+                        guests->virsh.program));
+}
+
+static bool read_uuids(const struct file *file, struct names *uuids, struct arena *arena,
+                       struct status *status)
+{
+    struct lines lines = lines_of(file, arena);
+    for (char *line; (line = lines_next(&lines));) {
+        char *uuid;
+        if (words_of(line, &uuid, 1) == 0)
+            continue;
+        if (strlen(uuid) != UUID_LENGTH || strspn(uuid, "0123456789abcdefABCDEF-") != UUID_LENGTH)
+            return status_fail(status, STATUS_INVALID, "%s:%zu: is not a domain's UUID", file->name,
+                               lines.number);
+        names_add(uuids, arena, uuid);
+    }
+    return !arena->failed || status_no_memory(status);
+}
+
+static bool list_domains(struct guests *guests, const struct round *round, struct domain_list *list,
+                         struct status *status)
+{
+    struct file output;
+    struct names uuids = {0};
+    bool done = run_virsh(guests, round, "list --all --uuid", &output, status) &&
+                read_uuids(&output, &uuids, &list->arena, status);
+    file_clear(&output);
+    for (size_t first = 0; done && first < uuids.count; first += BATCH_DOMAINS) {
+        size_t count = uuids.count - first < BATCH_DOMAINS ? uuids.count - first : BATCH_DOMAINS;
+        done = dump_batch(guests, round, uuids.items + first, count, list, status);
+    }
+    return done;
+}
+
+static void enter_guest(struct round *round, const struct names *devices, const char *guest)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        struct device *device = pci_cards_owner(round->host, &round->sysfs, devices->items[i]);
+        if (device)
+            names_add(&device->guests, &round->host->arena, guest);
+    }
+}
+
+bool guests_discover(struct guests *guests, struct round *round, struct status *status)
+{
+    struct domain_list list = {0};
+    if (list_domains(guests, round, &list, status)) {
+        guests_clear(guests);
+        guests->domains = list;
+        guests->is_known = true;
+    } else {
+        arena_clear(&list.arena);
+        status_prefix(status, "libvirt's domains: ");
+        if (!guests->is_known)
+            return false;
+        round_note(round, status);
+    }
+    for (size_t i = 0; i < guests->domains.count; i++) {
+        const struct libvirt_domain *domain = &guests->domains.items[i];
+        enter_guest(round, &domain->pci_addresses, domain->name);
+        enter_guest(round, &domain->mdev_uuids, domain->name);
+    }
+    return true;
+}
+
+void guests_clear(struct guests *guests)
+{
+    arena_clear(&guests->domains.arena);
+    guests->domains = (struct domain_list){0};
+    guests->is_known = false;
+}

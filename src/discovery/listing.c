@@ -1,0 +1,130 @@
+#include "discovery/listing.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "discovery/cards.h"
+#include "model/text.h"
+
+bool listing_init(struct listing *listing, struct status *status)
+{
+    *listing = (struct listing){.host = host_new("listing")};
+    return listing->host || status_no_memory(status);
+}
+
+void listing_clear(struct listing *listing)
+{
+    host_free(listing->host);
+    *listing = (struct listing){0};
+}
+
+static bool check_new(const struct host *host, const char *uuid, const char *address,
+                      struct status *status)
+{
+    if (!uuid && !address)
+        return status_fail(status, STATUS_INVALID, "a card has neither a UUID nor a PCI address");
+    if (host_find_device(host, uuid))
+        return status_fail(status, STATUS_INVALID, "%s is listed twice", uuid);
+    if (cards_at(host, address) || host_find_device(host, address))
+        return status_fail(status, STATUS_INVALID, "%s is listed twice", address);
+    return number_check((int64_t)host->device_count + 1, 0, LIMIT_DEVICES, "number of cards",
+                        status);
+}
+
+struct device *listing_add(struct listing *listing, const char *uuid, const char *address,
+                           struct status *status)
+{
+    struct host *host = listing->host;
+    char normal[PCI_ADDRESS_SIZE];
+    if (address && !pci_address_normalize(address, normal)) {
+        status_set(status, STATUS_INVALID, "\"%s\" is not a PCI address", address);
+        return NULL;
+    }
+    address = address ? normal : NULL;
+    if (!check_new(host, uuid, address, status))
+        return NULL;
+    listing->numbers[host->device_count] = (int32_t)host->device_count;
+    struct device *card = host_add_device(host, uuid ? uuid : address);
+    if (card)
+        card->pci_address = arena_text(&host->arena, address);
+    if (card && !host->arena.failed)
+        return card;
+    (void)status_no_memory(status);
+    return NULL;
+}
+
+struct device *listing_find(const struct listing *listing, int32_t number)
+{
+    for (size_t i = 0; i < listing->host->device_count; i++)
+        if (listing->numbers[i] == number)
+            return &listing->host->devices[i];
+    return NULL;
+}
+
+bool listing_check(struct listing *listing, struct device *card, struct status *status)
+{
+    if (listing->host->arena.failed)
+        return status_no_memory(status);
+    /* Cards without the sensor read 0. */
+    if (card->telemetry && card->telemetry->memory_temperature_c.value == 0)
+        card->telemetry->memory_temperature_c.known = false;
+    return device_check(card, &listing->host->arena, status) &&
+           labels_check(&listing->host->labels, "driver", status);
+}
+
+const char *listing_value(const char *text)
+{
+    bool is_none = !text || !*text || *text == '[' || strncmp(text, "<<<", 3) == 0 ||
+                   text_equal_nocase(text, "N/A");
+    return is_none ? NULL : text;
+}
+
+struct reading listing_number(const char *text)
+{
+    if (!text || !isdigit((unsigned char)text[*text == '-']))
+        return (struct reading){0};
+    char *end;
+    double value = strtod(text, &end);
+    bool is_whole = !*end || *end == '%' || (*end == ' ' && !isdigit((unsigned char)end[1]));
+    return is_whole && isfinite(value) ? reading_of(value) : (struct reading){0};
+}
+
+struct lines lines_of(const struct file *file, struct arena *arena)
+{
+    return (struct lines){.rest = arena_copy(arena, file->text, file->size + 1, 1)};
+}
+
+char *lines_next(struct lines *lines)
+{
+    char *line = lines->rest;
+    if (!line || !*line)
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    lines->rest = end + (*end == '\r');
+    lines->rest += *lines->rest == '\n';
+    *end = '\0';
+    lines->number++;
+    return line;
+}
+
+size_t words_of(char *line, char **words, size_t most)
+{
+    size_t count = 0;
+    char *rest;
+    for (char *word = strtok_r(line, " \t", &rest); word && count < most;
+         word = strtok_r(NULL, " \t", &rest))
+        words[count++] = word;
+    return count;
+}
+
+int32_t word_number(const char *word, const char *prefix)
+{
+    size_t skipped = strlen(prefix);
+    if (strncasecmp(word, prefix, skipped) != 0)
+        return -1;
+    word += skipped;
+    size_t digits = strspn(word, "0123456789");
+    return digits == 0 || digits > 9 || word[digits] ? -1 : (int32_t)strtol(word, NULL, 10);
+}

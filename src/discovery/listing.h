@@ -1,0 +1,68 @@
+/* The cards that one source saw, and the readers that fill such a listing.
+ *
+ * A reader's error begins with the file's name and, for text, the line. It may leave a part of the
+ * cards in the listing. */
+#ifndef BERTH_DISCOVERY_LISTING_H
+#define BERTH_DISCOVERY_LISTING_H
+
+#include "model/host.h"
+#include "model/limits.h"
+#include "system/file.h"
+
+struct listing {
+    struct host *host;              /* never prepared; its labels have the driver's version */
+    int32_t numbers[LIMIT_DEVICES]; /* by which the tool's other output refers to each card */
+    struct mig_device *mig_devices; /* see nvidia_mig.h */
+    size_t mig_device_count;
+};
+
+/* Clear it whatever the outcome. */
+bool listing_init(struct listing *listing, struct status *status);
+void listing_clear(struct listing *listing);
+
+typedef bool listing_reader(const struct file *file, struct listing *listing,
+                            struct status *status);
+
+/* `nvidia-smi -q -x`. Its MIG devices become instances through nvidia_mig_finish. */
+listing_reader nvidia_xml_read;
+/* `nvidia-smi --query-gpu=... --format=csv`, with any columns. */
+listing_reader nvidia_csv_read;
+/* `nvidia-smi topo -m`. Adds links and NUMA nodes to the cards that one of the above listed, and
+ * changes nothing if it fails. */
+listing_reader nvidia_topo_read;
+/* `rocm-smi --json`. */
+listing_reader rocm_json_read;
+/* dcgm-exporter's metrics. */
+listing_reader dcgm_read;
+
+/* For the readers. */
+
+/* Adds a card that has a UUID, an address or both, neither of which is listed yet. */
+struct device *listing_add(struct listing *listing, const char *uuid, const char *address,
+                           struct status *status);
+/* NULL if there is none. */
+struct device *listing_find(const struct listing *listing, int32_t number);
+/* Checks a card once it is filled in. */
+bool listing_check(struct listing *listing, struct device *card, struct status *status);
+
+/* NULL for what the tools print in place of a value: nothing, "N/A", "[Not Supported]". */
+const char *listing_value(const char *text);
+/* A number that a unit may follow, as in "10.3 %". Any other text is unknown. */
+struct reading listing_number(const char *text);
+
+/* A file's lines, as copies that may be changed. */
+struct lines {
+    char *rest;
+    size_t number;
+};
+/* A lack of memory is left in the arena, and gives no lines. */
+struct lines lines_of(const struct file *file, struct arena *arena);
+/* NULL at the end. */
+char *lines_next(struct lines *lines);
+
+/* Splits a line at blanks, in place. Returns the number of words, up to `most`. */
+size_t words_of(char *line, char **words, size_t most);
+/* The value of a word that is 1 to 9 digits after `prefix`, as in "GPU7"; else -1. */
+int32_t word_number(const char *word, const char *prefix);
+
+#endif

@@ -1,0 +1,34 @@
+/* Which PCI functions are cards, and how they relate. A lack of memory is left in the host. */
+#ifndef BERTH_DISCOVERY_PCI_CARDS_H
+#define BERTH_DISCOVERY_PCI_CARDS_H
+
+#include "discovery/sysfs.h"
+#include "model/host.h"
+
+/* What is listed besides GPUs and accelerators. */
+struct pci_extras {
+    bool boot_display;
+    bool nvme;  /* disks that the host's own driver does not have */
+    bool sriov; /* the virtual functions of network cards and GPUs */
+    bool vgpu;  /* mediated devices, and virtual functions that carry a vGPU */
+};
+
+/* Whether it is a whole GPU or accelerator, be it the boot display or not. */
+bool pci_is_card(const struct pci_function *function);
+
+/* Adds the devices that the host lacks, each under its address or its UUID. */
+void pci_cards_add(struct host *host, const struct sysfs *sysfs, const struct pci_extras *extras);
+
+/* Gives every device that has an address its PCI id, driver, NUMA node and IOMMU group. */
+void pci_cards_describe(struct host *host, const struct sysfs *sysfs);
+
+/* Once the ids are final: names parents by id, finds companions, and links the cards that have no
+ * link yet by their places in the PCIe tree. */
+void pci_cards_relate(struct host *host, const struct sysfs *sysfs);
+
+/* The device that is taken when a guest has that PCI address or mediated device: itself, the card
+ * whose companion it is, or the card that it was cut from. NULL if the host lists none. */
+struct device *pci_cards_owner(const struct host *host, const struct sysfs *sysfs,
+                               const char *name);
+
+#endif

@@ -1,0 +1,48 @@
+/* The PCI functions and mediated devices that sysfs shows. */
+#ifndef BERTH_DISCOVERY_SYSFS_H
+#define BERTH_DISCOVERY_SYSFS_H
+
+#include "model/values.h"
+
+/* Strings are NULL where sysfs has no such file. */
+struct pci_function {
+    const char *address;
+    const char *route; /* from its root complex: "/pci0000:00/0000:00:01.0/0000:01:00.0" */
+    const char *driver;
+    const char *physical_function; /* the address, for an SR-IOV function */
+    uint32_t vendor;
+    uint32_t product;
+    uint32_t class_code; /* class and subclass, such as 0x0302 */
+    struct optional_int numa_node;
+    struct optional_int iommu_group;
+    struct optional_int vgpu_type; /* on NVIDIA's functions that can carry one; 0: none yet */
+    bool carries_mdevs;
+    bool is_boot_display;
+};
+
+struct mediated_device {
+    const char *uuid;
+    const char *function; /* the address of the one that carries it */
+    const char *type;     /* "nvidia-558" */
+    const char *name;     /* "NVIDIA A40-2Q" */
+    int64_t memory_mib;
+    struct optional_int iommu_group;
+};
+
+/* Ready when zeroed, and freed by clearing its arena. */
+struct sysfs {
+    struct pci_function *functions; /* by address */
+    size_t function_count;
+    struct mediated_device *mdevs;
+    size_t mdev_count;
+    struct arena arena;
+};
+
+/* `root` stands for /sys, or is a folder that has sys/ in it. A function that is removed meanwhile
+ * is passed over. STATUS_NOT_FOUND if there is no PCI bus. */
+bool sysfs_read(const char *root, struct sysfs *sysfs, struct status *status);
+
+/* NULL if there is none. */
+const struct pci_function *sysfs_function(const struct sysfs *sysfs, const char *address);
+
+#endif

@@ -1,0 +1,141 @@
+#include "discovery/vendor.h"
+
+#include "discovery/cards.h"
+#include "discovery/pci_cards.h"
+#include "model/text.h"
+
+bool vendor_drives(const struct vendor *vendor, const struct pci_function *function)
+{
+    return function && pci_is_card(function) && text_equal(function->driver, vendor->kind->driver);
+}
+
+bool vendor_run(struct vendor *vendor, const struct round *round, const char *const *arguments,
+                listing_reader *read, struct listing *listing, struct status *status)
+{
+    struct file output;
+    struct status ignored;
+    bool ran = tool_run(&vendor->tool, arguments, round->patience, &output, status);
+    bool done = output.text && read(&output, listing, ran ? status : &ignored) &&
+                (ran || listing->host->device_count);
+    file_clear(&output);
+    return done;
+}
+
+struct census {
+    size_t cards;
+    size_t driven;
+};
+
+static struct census count_cards(const struct vendor *vendor, const struct sysfs *sysfs)
+{
+    struct census census = {0};
+    for (size_t i = 0; i < sysfs->function_count; i++) {
+        const struct pci_function *function = &sysfs->functions[i];
+        census.cards += pci_is_card(function) && function->vendor == vendor->kind->pci_vendor;
+        census.driven += vendor_drives(vendor, function);
+    }
+    return census;
+}
+
+static void forget(struct vendor *vendor)
+{
+    host_free(vendor->last);
+    vendor->last = NULL;
+}
+
+/* Marks the cards on the vendor's driver, except those in `answer`. */
+static void mark_driven(const struct vendor *vendor, struct round *round, const struct host *answer,
+                        const char *reason)
+{
+    for (size_t i = 0; i < round->sysfs.function_count; i++) {
+        const struct pci_function *function = &round->sysfs.functions[i];
+        struct device *card = cards_at(round->host, function->address);
+        if (card && vendor_drives(vendor, function) &&
+            !(answer && cards_at(answer, function->address)))
+            cards_mark_sick(round->host, card, reason);
+    }
+}
+
+static bool accept_answer(struct vendor *vendor, struct round *round, struct listing *listing,
+                          struct status *status)
+{
+    struct host *answer = listing->host;
+    if (!cards_merge(round->host, answer, status))
+        return false;
+    mark_driven(vendor, round, answer,
+                arena_format(&round->host->arena, "%s does not list it", vendor->kind->program));
+    for (size_t i = 0; i < answer->device_count; i++) {
+        telemetry_free(answer->devices[i].telemetry);
+        answer->devices[i].telemetry = NULL;
+    }
+    forget(vendor);
+    vendor->last = answer;
+    listing->host = NULL;
+    vendor->failures = 0;
+    return true;
+}
+
+/* A card that sysfs no longer shows on the driver has been given to a guest, or is gone. */
+static void drop_undriven(struct vendor *vendor, const struct round *round, struct census census)
+{
+    for (size_t i = vendor->last->device_count; census.cards && i-- > 0;) {
+        struct device *card = &vendor->last->devices[i];
+        if (!vendor_drives(vendor, sysfs_function(&round->sysfs, card->pci_address)))
+            host_remove_device(vendor->last, card);
+    }
+}
+
+static bool says_none(const struct vendor *vendor)
+{
+    const int *codes = vendor->kind->exit_codes_for_none;
+    return vendor->tool.exit_code == codes[0] || vendor->tool.exit_code == codes[1];
+}
+
+/* One slow answer should not take a host out of service, but a tool that keeps failing means that
+ * the driver is in trouble. Without any answer, not even a card's mode is known. */
+static bool survive_failure(struct vendor *vendor, struct round *round, struct census census,
+                            struct status *status)
+{
+    if (!vendor->last && !census.driven)
+        return round->has_sysfs && says_none(vendor);
+    struct status failure = *status;
+    round_note(round, &failure);
+    vendor->failures += vendor->failures < VENDOR_PATIENT_ROUNDS;
+    bool is_lasting = vendor->failures == VENDOR_PATIENT_ROUNDS;
+    if (vendor->last) {
+        drop_undriven(vendor, round, census);
+        for (size_t i = 0; is_lasting && i < vendor->last->device_count; i++)
+            cards_mark_sick(vendor->last, &vendor->last->devices[i], failure.detail);
+        if (!cards_merge(round->host, vendor->last, status))
+            return false;
+    }
+    mark_driven(vendor, round, vendor->last, failure.detail);
+    return true;
+}
+
+bool vendor_discover(struct vendor *vendor, struct round *round, struct status *status)
+{
+    /* On a passthrough host the tool would fail, or load a driver that takes the cards. */
+    struct census census = count_cards(vendor, &round->sysfs);
+    if (census.cards && !census.driven) {
+        forget(vendor);
+        return true;
+    }
+    struct listing listing;
+    bool done = listing_init(&listing, status);
+    if (done && vendor->kind->ask(vendor, round, &listing, status))
+        done = accept_answer(vendor, round, &listing, status);
+    else if (status->code == STATUS_NO_MEMORY)
+        done = false;
+    else if (!(status->code == STATUS_NOT_FOUND && vendor->is_optional && !vendor->last))
+        done = survive_failure(vendor, round, census, status);
+    listing_clear(&listing);
+    return done;
+}
+
+void vendor_clear(struct vendor *vendor)
+{
+    forget(vendor);
+    for (size_t i = 0; i < VENDOR_EXTRAS; i++)
+        file_clear(&vendor->extras[i]);
+}
