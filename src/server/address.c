@@ -31,9 +31,8 @@ bool address_parse(const char *text, const char *field, struct address *address,
     if (error)
         return status_fail(status, STATUS_INVALID, "%s: %s: %s", field, host, gai_strerror(error));
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    chosen = chosen ? chosen : found;
     memcpy(&address->socket, chosen->ai_addr, chosen->ai_addrlen);
     address->size = chosen->ai_addrlen;
     freeaddrinfo(found);

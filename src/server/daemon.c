@@ -8,13 +8,13 @@
 #include <systemd/sd-daemon.h>
 
 #include "ledger/tenants.h"
-#include "model/text.h"
 #include "server/listener.h"
 #include "server/tls.h"
 #include "system/clock.h"
 #include "system/log.h"
 
 enum {
+    EVENT_COUNT = 4,       /* the tick and three signals */
     DRAIN_MS = 2000,       /* for the last replies to be written */
     SPARE_DESCRIPTORS = 64 /* for the store and the adapters */
 };
@@ -24,7 +24,7 @@ struct daemon {
     struct connections *connections;
     struct listener main;
     struct listener peers;
-    struct event *events[4];
+    struct event *events[EVENT_COUNT];
     bool is_stopping;
 };
 
@@ -156,7 +156,7 @@ static bool watch_events(struct daemon *daemon, struct status *status)
     events[2] = evsignal_new(base, SIGINT, on_stop, daemon);
     events[3] = evsignal_new(base, SIGHUP, on_reload, daemon);
     struct timeval interval = {.tv_usec = STORE_LEAD_INTERVAL_MS * 1000L};
-    for (size_t i = 0; i < COUNT_OF(daemon->events); i++)
+    for (size_t i = 0; i < EVENT_COUNT; i++)
         if (!events[i] || event_add(events[i], i == 0 ? &interval : NULL) != 0)
             return status_no_memory(status);
     return true;
@@ -220,7 +220,7 @@ bool daemon_run(struct server *server, struct status *status)
     listener_close(&daemon.peers);
     connections_free(daemon.connections);
     SSL_CTX_free(daemon.main.tls);
-    for (size_t i = 0; i < COUNT_OF(daemon.events); i++)
+    for (size_t i = 0; i < EVENT_COUNT; i++)
         if (daemon.events[i])
             event_free(daemon.events[i]);
     return ok;

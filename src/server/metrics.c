@@ -89,13 +89,17 @@ void metrics_count_commit(struct metrics *metrics, int64_t elapsed_ns, bool ok)
 
 void metrics_count_reply(struct metrics *metrics, const struct route *route, int http_status)
 {
-    struct reply_kind kind = {route, http_status};
+    struct reply_kind kind;
+    memset(&kind, 0, sizeof kind); /* it is hashed as bytes */
+    kind.route = route;
+    kind.http_status = http_status;
     struct reply_count *item;
     HASH_FIND(hh, metrics->replies, &kind, sizeof kind, item);
     if (item) {
         item->count++;
     } else if ((item = malloc(sizeof *item))) {
-        *item = (struct reply_count){.kind = kind, .count = 1};
+        *item = (struct reply_count){.count = 1};
+        memcpy(&item->kind, &kind, sizeof kind);
         HASH_ADD(hh, metrics->replies, kind, sizeof kind, item);
         if (!item->hh.tbl)
             free(item);

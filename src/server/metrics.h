@@ -30,7 +30,7 @@ struct word_count {
 struct reply_count {
     struct reply_kind {
         const struct route *route; /* NULL: none matched */
-        intptr_t http_status;      /* as wide as the pointer, since a key must have no padding */
+        int http_status;
     } kind;
     int64_t count;
     UT_hash_handle hh;

@@ -44,7 +44,7 @@ struct route {
     const char *path;   /* "/v1/hosts/{name}/cordon" */
     void (*handle)(struct exchange *exchange);
     unsigned admits;
-    size_t body_limit;
+    unsigned body_limit;
     /* The names of its query parameters, with spaces between them. Any other, or a repeated one, is
      * refused, except that every method but GET takes `reason`. NULL for none. */
     const char *query;

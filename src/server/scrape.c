@@ -38,7 +38,7 @@ static void write_http(struct exposition *out, const struct metrics *metrics)
     for (const struct reply_count *item = metrics->replies; item; item = item->hh.next) {
         const struct route *route = item->kind.route;
         char code[16];
-        snprintf(code, sizeof code, "%d", (int)item->kind.http_status);
+        snprintf(code, sizeof code, "%d", item->kind.http_status);
         exposition_sample(out,
                           LABELS("method", route ? route->method : "none", "route",
                                  route ? route->path : "none", "code", code),

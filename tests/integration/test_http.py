@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import random
 import resource
 import socket
 import struct
@@ -159,8 +160,24 @@ class Requests(RawCase):
             self.api.put(f"/v1/allocations/{number}", body)
         self.assertEqual(self.api.get("/v1/device-counts")["total"], 50)
 
+    def test_mangled_requests_leave_no_connection_behind(self):
+        draw = random.Random(1)
+        chunked = put_head("Transfer-Encoding: chunked", "Expect: 100-continue")
+        whole = put_head("Content-Length: 2") + b"{}" + chunked + b"2\r\n{}\r\n0\r\n\r\n" + HEALTH
+        for _ in range(500):
+            data = bytearray(whole)
+            for _ in range(draw.randint(1, 3)):
+                at = draw.randrange(len(data))
+                junk = draw.choice([b"", b"\0", b"\r\n", b" ", b":", b"-", b"9" * 20, b"\xff"])
+                data[at : at + draw.choice([0, 1, 9])] = junk
+            with self.connect(data) as link:
+                link.shutdown(socket.SHUT_WR)
+                self.assertNotIn(b"<HTML>", read_to_end(link))
+        alone = "\nberth_http_connections 1\n"
+        harness.wait_until(lambda: alone in self.api.send("GET", "/metrics").text, "the closing")
+
     def test_replies_are_not_held_by_nagles_algorithm(self):
-        # Each would wait 40 ms for an acknowledgement, so no amount of load makes this pass wrongly.
+        # Every one would wait 40 ms, so the quickest tells even on a busy machine.
         self.api.put("/v1/hosts/h", gpu_host(cards=100))
         seconds = []
         for _ in range(60):
