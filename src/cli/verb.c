@@ -4,13 +4,13 @@
 
 #include "system/units.h"
 
-struct field {
+struct flag_name {
     char text[48];
 };
 
-static struct field dashed(const char *name)
+static struct flag_name dashed(const char *name)
 {
-    struct field field;
+    struct flag_name field;
     snprintf(field.text, sizeof field.text, "--%s", name);
     return field;
 }
@@ -18,6 +18,13 @@ static struct field dashed(const char *name)
 const char *verb_operand(const struct invocation *call, size_t index)
 {
     return index < call->options.operands.count ? call->options.operands.items[index] : NULL;
+}
+
+bool verb_action(struct invocation *call, const char *const *words, size_t count, int *choice)
+{
+    const char *word = verb_operand(call, 0);
+    return !word || text_choose(word, words, count, "action", choice, &call->status) ||
+           verb_blame_usage(call);
 }
 
 bool verb_misuse(struct invocation *call, const char *format, ...)
@@ -35,6 +42,11 @@ bool verb_blame_usage(struct invocation *call)
 {
     call->misused = call->status.code != STATUS_NO_MEMORY;
     return false;
+}
+
+bool verb_end_quietly(struct invocation *call, enum status_code code)
+{
+    return status_fail(&call->status, code, "%s", "");
 }
 
 const char *flag_text(const struct invocation *call, const char *name)
@@ -77,12 +89,44 @@ bool flag_cpu_milli(struct invocation *call, const char *name, int64_t *cpu_mill
            verb_blame_usage(call);
 }
 
+bool flag_duration_ms(struct invocation *call, const char *name, int64_t *ms)
+{
+    const char *text = flag_text(call, name);
+    return !text || units_parse_duration_ms(text, dashed(name).text, ms, &call->status) ||
+           verb_blame_usage(call);
+}
+
 bool flag_choice(struct invocation *call, const char *name, const char *const *words, size_t count,
                  int *choice)
 {
     const char *text = flag_text(call, name);
     return !text || text_choose(text, words, count, dashed(name).text, choice, &call->status) ||
            verb_blame_usage(call);
+}
+
+/* An unset variable in a script must not turn "these hosts" into "any host". */
+bool flag_names(struct invocation *call, const char *name, struct names *names)
+{
+    if (!flag_given(call, name))
+        return true;
+    struct names given = options_list(&call->options, name);
+    if (call->options.arena.failed)
+        return status_no_memory(&call->status);
+    if (given.count == 0)
+        return verb_misuse(call, "--%s: must not be empty", name);
+    *names = given;
+    return true;
+}
+
+bool flag_require(struct invocation *call, const char *name)
+{
+    return flag_given(call, name) || verb_misuse(call, "--%s: is required", name);
+}
+
+bool flag_exclude(struct invocation *call, const char *name, const char *other)
+{
+    return !flag_given(call, name) || !flag_given(call, other) ||
+           verb_misuse(call, "--%s and --%s exclude each other", name, other);
 }
 
 bool flag_split(struct invocation *call, const char *name, const char *text, struct label *pair)
@@ -98,9 +142,9 @@ bool flag_split(struct invocation *call, const char *name, const char *text, str
 bool flag_labels(struct invocation *call, const char *name, struct labels *labels,
                  struct arena *arena)
 {
-    struct names pairs = options_list(&call->options, name);
-    if (flag_given(call, name) && pairs.count == 0)
-        return verb_misuse(call, "--%s: must not be empty", name);
+    struct names pairs = {0};
+    if (!flag_names(call, name, &pairs))
+        return false;
     struct labels given = {0};
     for (size_t i = 0; i < pairs.count; i++) {
         struct label pair;

@@ -26,11 +26,16 @@ struct verb {
 
 /* NULL if there are too few. */
 const char *verb_operand(const struct invocation *call, size_t index);
+/* Finds the first operand among the words, and leaves the choice as it is if there is none. */
+bool verb_action(struct invocation *call, const char *const *words, size_t count, int *choice);
 
 /* Records wrong usage. The second takes the fault that is already in the status. Both are false. */
 bool verb_misuse(struct invocation *call, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 bool verb_blame_usage(struct invocation *call);
+
+/* False, for a verb whose output has already said what is wrong. */
+bool verb_end_quietly(struct invocation *call, enum status_code code);
 
 /* A flag's name has no dashes before it. */
 const char *flag_text(const struct invocation *call, const char *name);
@@ -42,11 +47,19 @@ bool flag_integer(struct invocation *call, const char *name, int64_t least, int6
 bool flag_decimal(struct invocation *call, const char *name, double *value);
 bool flag_mib(struct invocation *call, const char *name, int64_t *mib);
 bool flag_cpu_milli(struct invocation *call, const char *name, int64_t *cpu_milli);
+bool flag_duration_ms(struct invocation *call, const char *name, int64_t *ms);
 bool flag_choice(struct invocation *call, const char *name, const char *const *words, size_t count,
                  int *choice);
+/* Every value of a flag that repeats, each split at commas, in the invocation's memory. */
+bool flag_names(struct invocation *call, const char *name, struct names *names);
 /* Adds each KEY=VALUE to the labels, which are in `arena`. */
 bool flag_labels(struct invocation *call, const char *name, struct labels *labels,
                  struct arena *arena);
+
+/* Wrong usage unless the flag is given. */
+bool flag_require(struct invocation *call, const char *name);
+/* Wrong usage if both are given. */
+bool flag_exclude(struct invocation *call, const char *name, const char *other);
 
 /* Splits "KEY=VALUE", which `name` gave, into strings in the invocation's arena. */
 bool flag_split(struct invocation *call, const char *name, const char *text, struct label *pair);

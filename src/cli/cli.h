@@ -1,0 +1,10 @@
+/* The admin tool: finds the verb, runs it and reports how it went. */
+#ifndef BERTH_CLI_CLI_H
+#define BERTH_CLI_CLI_H
+
+#include "system/options.h"
+
+/* Reorders argv. */
+enum exit_status cli_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,201 @@
+#include "cli/inventory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/phrase.h"
+#include "cli/session.h"
+
+enum {
+    BUSY_PERCENT = 5, /* below it lies the noise of a display or a monitor's own queries */
+    FEW_HOLDERS = 3
+};
+
+const struct option_spec host_filter_options[] = {
+    {"zone", "NAME", "only hosts of this zone", false},
+    {"label", "KEY=VALUE,...", "only hosts with these labels", true},
+    {0},
+};
+
+bool host_filter_read(struct invocation *call, struct host_filter *filter)
+{
+    *filter = (struct host_filter){.zone = flag_text(call, "zone")};
+    return flag_labels(call, "label", &filter->labels, call->arena);
+}
+
+bool host_filter_admits(const struct host_filter *filter, struct json host)
+{
+    for (size_t i = 0; i < filter->labels.count; i++) {
+        const struct label *wanted = &filter->labels.items[i];
+        struct json value = json_get(json_get(json_get(host, "settings"), "labels"), wanted->key);
+        if (!json_present(value))
+            value = json_get(json_get(host, "labels"), wanted->key);
+        if (!text_equal(json_text(value), wanted->value))
+            return false;
+    }
+    return !filter->zone || text_equal(filter->zone, member_text(host, "zone"));
+}
+
+struct holding {
+    const char *host;
+    const char *device;
+    const char *allocation;
+};
+
+struct gathering {
+    struct invocation *call;
+    struct holders *holders;
+};
+
+static int compare_holdings(const void *left, const void *right)
+{
+    const struct holding *a = left;
+    const struct holding *b = right;
+    int order = strcmp(a->host, b->host);
+    order = order ? order : strcmp(a->device, b->device);
+    return order ? order : strcmp(a->allocation, b->allocation);
+}
+
+static void add_holdings(const struct gathering *gathering, const char *id, struct json placements)
+{
+    struct invocation *call = gathering->call;
+    struct holders *holders = gathering->holders;
+    for (struct json placement = json_items(placements); json_step(&placement);) {
+        const char *host = phrase_format(call, "%s", member_text(placement, "host"));
+        for (struct json grant = json_items(json_get(placement, "devices")); json_step(&grant);) {
+            struct holding *items =
+                arena_grow(call->arena, holders->items, holders->count, sizeof *items);
+            if (!items)
+                return;
+            items[holders->count++] =
+                (struct holding){host, phrase_format(call, "%s", member_text(grant, "id")), id};
+            holders->items = items;
+        }
+    }
+}
+
+static void gather(void *context, struct json allocation)
+{
+    const struct gathering *gathering = context;
+    const char *id = phrase_format(gathering->call, "%s", member_text(allocation, "id"));
+    add_holdings(gathering, id, json_get(allocation, "placements"));
+    add_holdings(gathering, id, json_get(allocation, "destination"));
+}
+
+bool holders_fetch(struct invocation *call, const char *host, struct holders *holders)
+{
+    const char *path = client_query(call->arena, "/v1/allocations", "host", host);
+    if (!session_walk(call, path, "allocations", gather, &(struct gathering){call, holders}))
+        return false;
+    if (holders->count)
+        qsort(holders->items, holders->count, sizeof *holders->items, compare_holdings);
+    return true;
+}
+
+/* The first holding that does not come before the key. */
+static size_t first_holding(const struct holders *holders, const struct holding *key)
+{
+    size_t low = 0;
+    for (size_t high = holders->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare_holdings(&holders->items[middle], key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A token that is bound to a project sees the others' holders only as a number. */
+static const char *name_holders(struct invocation *call, const struct holders *holders,
+                                struct json host, struct json device)
+{
+    const struct holding key = {member_text(host, "name"), member_text(device, "id"), ""};
+    const char *text = "";
+    int64_t unnamed = member_amount(device, "holders");
+    size_t first = first_holding(holders, &key);
+    for (size_t i = first; i < holders->count && i < first + FEW_HOLDERS; i++, unnamed--) {
+        const struct holding *holding = &holders->items[i];
+        if (!text_equal(holding->host, key.host) || !text_equal(holding->device, key.device))
+            break;
+        text = phrase_join(call, text, ", ", holding->allocation);
+    }
+    return unnamed > 0 ? phrase_join(call, text, " and ", phrase_count(call, unnamed, "other"))
+                       : text;
+}
+
+enum mark device_mark(struct json device)
+{
+    struct json telemetry = json_get(device, "telemetry");
+    struct reading load = json_reading(json_get(telemetry, "utilization_percent"));
+    if (member_amount(device, "holders"))
+        return load.known && load.value < BUSY_PERCENT ? MARK_IDLE : MARK_NONE;
+    bool is_busy = (load.known && load.value >= BUSY_PERCENT) ||
+                   member_count(telemetry, "workloads") || member_count(device, "guests");
+    /* A card works for whoever holds the virtual functions that are cut from it. */
+    return is_busy && !text_equal(member_text(device, "blocked"), "parent") ? MARK_BUSY : MARK_NONE;
+}
+
+bool device_is_free(struct json host, struct json device)
+{
+    return text_equal(member_text(host, "state"), "ready") && !member_amount(device, "holders") &&
+           !json_present(json_get(device, "blocked"));
+}
+
+static const char *name_workloads(struct invocation *call, struct json device)
+{
+    const char *text = phrase_list(call, json_get(device, "guests"), FEW_HOLDERS);
+    struct json workloads = json_get(json_get(device, "telemetry"), "workloads");
+    for (struct json workload = json_items(workloads); json_step(&workload);)
+        text = phrase_join(call, text, ", ",
+                           phrase_join(call, member_text(workload, "namespace"), "/",
+                                       member_text(workload, "pod")));
+    return text;
+}
+
+static const char *note_device(struct invocation *call, struct json host, struct json device)
+{
+    static const char *const marks[] = {[MARK_NONE] = "",
+                                        [MARK_IDLE] = "allocated but idle",
+                                        [MARK_BUSY] = "busy but not allocated"};
+    const char *bar = member_text(device, "blocked");
+    const char *note = "";
+    if (!text_equal(bar, "cordoned"))
+        note = phrase_join(call, bar, ": ", *bar ? member_text(device, "health_reason") : "");
+    if (json_flag(json_get(device, "cordoned"), false))
+        note =
+            phrase_join(call, note, "; ",
+                        phrase_join(call, "cordoned", ": ", member_text(device, "cordon_reason")));
+    const char *state = member_text(host, "state");
+    if (!text_equal(state, "ready"))
+        note = phrase_join(call, note, "; ", phrase_format(call, "host is %s", state));
+    return phrase_join(call, marks[device_mark(device)], "; ", note);
+}
+
+void device_add_cells(struct table *table, struct json host, struct json device,
+                      const struct holders *holders)
+{
+    struct invocation *call = table->call;
+    struct json telemetry = json_get(device, "telemetry");
+    struct json used = json_get(telemetry, "memory_used_mib");
+    double used_mib = json_number(used, 0);
+    const char *type = member_text(device, "type");
+    bool has_shares = text_equal(member_text(device, "sharing"), "hami");
+    table_member(table, device, "id");
+    table_text(table, text_equal(type, "gpu") ? NULL : type);
+    table_member(table, device, "model");
+    table_member(table, device, "sharing");
+    table_text(table, phrase_size_of(call, member_amount(device, "memory_allocated_mib"),
+                                     member_amount(device, "memory_mib")));
+    table_text(table, has_shares
+                          ? phrase_reading(call, json_get(device, "cores_allocated_percent"), "%")
+                          : NULL);
+    table_text(table, name_holders(call, holders, host, device));
+    table_text(table, phrase_reading(call, json_get(telemetry, "utilization_percent"), "%"));
+    table_text(table, json_present(used) && used_mib >= 0 && used_mib < INT32_MAX
+                          ? phrase_size(call, (int64_t)used_mib)
+                          : NULL);
+    table_text(table, phrase_reading(call, json_get(telemetry, "temperature_c"), "C"));
+    table_text(table, name_workloads(call, device));
+    table_text(table, note_device(call, host, device));
+}

@@ -1,0 +1,150 @@
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/phrase.h"
+#include "cli/session.h"
+#include "cli/table.h"
+#include "cli/verbs.h"
+#include "formats/libvirt_domain.h"
+#include "system/file.h"
+
+struct adoption {
+    struct invocation *call;
+    struct json_writer *body;
+    struct labels files; /* by the name of the domain in each */
+};
+
+static void write_devices(struct json_writer *body, const char *key, const struct names *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        json_begin_object(body, NULL);
+        json_put_text(body, key, names->items[i]);
+        json_end_object(body);
+    }
+}
+
+static void write_domain(const struct adoption *adoption, const struct libvirt_domain *domain)
+{
+    struct json_writer *body = adoption->body;
+    const char *owner = flag_text(adoption->call, "owner");
+    json_begin_object(body, NULL);
+    json_put_text(body, "id", domain->name);
+    json_put_text(body, "host", flag_text(adoption->call, "host"));
+    json_put_text(body, "owner", owner ? owner : "libvirt");
+    json_offer_text(body, "project", flag_text(adoption->call, "project"));
+    json_offer_flag(body, "movable", flag_given(adoption->call, "movable"));
+    json_put_integer(body, "cpu_milli", domain->cpu_milli);
+    json_put_integer(body, "memory_mib", domain->memory_mib);
+    json_begin_array(body, "devices");
+    write_devices(body, "pci_address", &domain->pci_addresses);
+    write_devices(body, "id", &domain->mdev_uuids);
+    json_end_array(body);
+    json_end_object(body);
+}
+
+static bool add_file(struct adoption *adoption, const char *path)
+{
+    struct invocation *call = adoption->call;
+    struct file file;
+    struct libvirt_domain domain;
+    bool read =
+        file_read(path, &file, &call->status) &&
+        libvirt_domain_read(file.text, file.size, file.name, call->arena, &domain, &call->status);
+    file_clear(&file);
+    if (!read)
+        return false;
+    const char *earlier = labels_get(&adoption->files, domain.name);
+    if (earlier)
+        return status_fail(&call->status, STATUS_INVALID, "%s: the domain %s is also in %s",
+                           file.name, domain.name, earlier);
+    labels_set(&adoption->files, call->arena, domain.name, file.name);
+    write_domain(adoption, &domain);
+    return true;
+}
+
+static int is_domain_file(const struct dirent *entry)
+{
+    return *entry->d_name != '.' && text_equal_nocase(strrchr(entry->d_name, '.'), ".xml");
+}
+
+static bool add_path(struct adoption *adoption, const char *path)
+{
+    struct invocation *call = adoption->call;
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_domain_file, alphasort);
+    if (count < 0 && (errno == ENOTDIR || errno == ENOENT))
+        return add_file(adoption, path);
+    if (count < 0)
+        return status_fail(&call->status, STATUS_FAILED, "%s: %s", path, strerror(errno));
+    bool added = count || status_fail(&call->status, STATUS_INVALID, "%s: has no .xml files", path);
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        added = added &&
+                add_file(adoption, phrase_format(call, "%s%s%s", path, slash, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return added;
+}
+
+static bool print_result(struct invocation *call, struct json result)
+{
+    bool is_trial = flag_given(call, "dry-run");
+    struct table table = table_open(call, "DOMAIN, RESULT");
+    table_add_names(&table, json_get(result, "adopted"), is_trial ? "would be adopted" : "adopted");
+    table_add_names(&table, json_get(result, "unchanged"), "already recorded");
+    for (struct json conflict = json_items(json_get(result, "conflicts")); json_step(&conflict);) {
+        table_member(&table, conflict, "id");
+        table_text(&table, phrase_format(call, "conflict: %s", member_text(conflict, "detail")));
+    }
+    return table_print(&table, stdout);
+}
+
+static bool run(struct invocation *call)
+{
+    if (!flag_require(call, "host"))
+        return false;
+    struct adoption adoption = {.call = call, .body = session_body(call)};
+    json_begin_object(adoption.body, NULL);
+    json_begin_array(adoption.body, "allocations");
+    for (size_t i = 0; verb_operand(call, i); i++)
+        if (!add_path(&adoption, verb_operand(call, i)))
+            return false;
+    json_end_array(adoption.body);
+    json_end_object(adoption.body);
+    struct json result;
+    const char *path =
+        session_query_switch(call, "/v1/adoptions", "dry_run", flag_given(call, "dry-run"));
+    if (!session_change(call, "POST", path, &result) ||
+        (call->json ? !session_print_json(call, result) : !print_result(call, result)))
+        return false;
+    int64_t conflicts = (int64_t)member_count(result, "conflicts");
+    return !conflicts || status_fail(&call->status, STATUS_IN_USE, "%s to settle",
+                                     phrase_count(call, conflicts, "conflict"));
+}
+
+static const struct option_spec options[] = {
+    {"host", "NAME", "the host that the domains are on; required", false},
+    {"owner", "NAME", "the platform that runs them (libvirt)", false},
+    {"project", "NAME", "their project", false},
+    {"movable", NULL, "a plan or a drain may move them", false},
+    {"dry-run", NULL, "only say what would be recorded", false},
+    {0},
+};
+
+const struct verb adopt_verb = {
+    {.name = "berth adopt",
+     .operands = "FILE|FOLDER...",
+     .summary = "Record the cards that libvirt domains already hold.",
+     .details = "A domain's name becomes its allocation's id. Include stopped domains, since they\n"
+                "keep their cards. A malformed file changes nothing. Conflicts are listed and\n"
+                "make the exit status 1; the rest is recorded. Repeating the command is safe.\n",
+     .examples = "berth adopt --host gpu-17 /etc/libvirt/qemu --dry-run\n"
+                 "virsh dumpxml vm-1 | berth adopt --host gpu-17 --project vision -\n",
+     .least_operands = 1,
+     .most_operands = SIZE_MAX,
+     .options = {options, reason_option}},
+    run,
+};

@@ -1,0 +1,90 @@
+#include "cli/phrase.h"
+#include "cli/session.h"
+#include "cli/table.h"
+#include "cli/verbs.h"
+
+enum {
+    NEWEST_EVENTS = 50,
+    PAGE_EVENTS = 1000
+};
+
+static void add_event(struct listing *listing, struct json event)
+{
+    struct table *table = &listing->table;
+    if (listing_take_json(listing, event))
+        return;
+    const char *reason = member_text(event, "reason");
+    table_text(table, phrase_reading(table->call, json_get(event, "serial"), ""));
+    table_text(table, phrase_time(table->call, json_get(event, "time")));
+    table_member(table, event, "actor");
+    table_member(table, event, "action");
+    table_member(table, event, "allocation");
+    table_member(table, event, "host");
+    table_member(table, event, "project");
+    table_text(table, phrase_join(table->call, member_text(event, "detail"), " ",
+                                  *reason ? phrase_format(table->call, "(%s)", reason) : ""));
+}
+
+/* Returns the number of events, or -1. `*after` becomes 0 on the last page. */
+static int64_t add_page(struct listing *listing, const char *path, int64_t limit, int64_t *after)
+{
+    struct invocation *call = listing->table.call;
+    path = session_query_number(call, session_query_number(call, path, "limit", limit), "after",
+                                *after);
+    struct json page;
+    if (!session_ask(call, "GET", path, &page))
+        return -1;
+    for (struct json event = json_items(json_required(json_get(page, "events")));
+         json_step(&event);)
+        add_event(listing, event);
+    *after = member_amount(page, "next");
+    return (int64_t)member_count(page, "events");
+}
+
+static bool add_from(struct listing *listing, const char *path, int64_t limit, int64_t after)
+{
+    do {
+        int64_t count = add_page(listing, path, limit < PAGE_EVENTS ? limit : PAGE_EVENTS, &after);
+        if (count < 0)
+            return false;
+        limit -= count;
+    } while (after && limit > 0);
+    return true;
+}
+
+static bool run(struct invocation *call)
+{
+    static const char *const filters[] = {"allocation", "host", "project"};
+    bool forwards = flag_given(call, "after");
+    int64_t after = 0;
+    int64_t limit = forwards ? INT64_MAX : NEWEST_EVENTS;
+    if (!flag_integer(call, "after", 0, JSON_INTEGER_LIMIT, &after) ||
+        !flag_integer(call, "limit", 1, forwards ? JSON_INTEGER_LIMIT : PAGE_EVENTS, &limit))
+        return false;
+    const char *path = session_query_switch(call, "/v1/events", "newest", !forwards);
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        path = session_filter(call, path, filters[i]);
+    struct listing listing = listing_open(
+        call, "events", ">SERIAL, TIME, ACTOR?, ACTION, ALLOCATION?, HOST?, PROJECT?, DETAIL");
+    return listing_finish(&listing, add_from(&listing, path, limit, after));
+}
+
+static const struct option_spec options[] = {
+    {"allocation", "ID", "only this allocation's", false},
+    {"host", "NAME", "only this host's", false},
+    {"project", "NAME", "only this project's", false},
+    {"after", "SERIAL", "all events after this one; 0 for the whole log", false},
+    {"limit", "N", "at most this many; without --after, the newest (50, up to 1000)", false},
+    {0},
+};
+
+const struct verb events_verb = {
+    {.name = "berth events",
+     .summary = "Show who did what, when and why.",
+     .details = "The oldest comes first, and times are local.\n",
+     .examples = "berth events\n"
+                 "berth events --allocation vm-1\n"
+                 "berth events --after 0 --json\n",
+     .options = {options}},
+    run,
+};

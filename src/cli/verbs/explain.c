@@ -1,0 +1,69 @@
+#include "cli/describe.h"
+#include "cli/request_flags.h"
+#include "cli/session.h"
+#include "cli/table.h"
+#include "cli/verbs.h"
+
+enum {
+    DEFAULT_CANDIDATES = 10
+};
+
+static const char *describe_scores(struct invocation *call, struct json scores)
+{
+    const char *text = "";
+    for (struct json score = json_members(scores); json_step(&score);)
+        text = phrase_join(call, text, ", ",
+                           phrase_format(call, "%s %.4g", score.key, json_number(score, 0)));
+    return text;
+}
+
+static bool print_ranking(struct invocation *call, struct json report, int64_t feasible)
+{
+    struct table table = table_open(call, "HOST, >SCORE, DEVICES?, SCORED BY?");
+    for (struct json host = json_items(json_get(report, "candidates")); json_step(&host);) {
+        table_member(&table, host, "host");
+        table_text(&table, phrase_format(call, "%.1f", json_number(json_get(host, "score"), 0)));
+        table_text(&table, describe_grants(call, json_get(host, "devices")));
+        table_text(&table, describe_scores(call, json_get(host, "scores")));
+    }
+    if (feasible) {
+        say("%s can take it.", phrase_count(call, feasible, "host"));
+        putchar('\n');
+    } else {
+        say("No host can take it.");
+    }
+    return table_print(&table, stdout) &&
+           describe_rejections(call, json_get(report, "rejections"), stdout);
+}
+
+static bool run(struct invocation *call)
+{
+    int64_t limit = DEFAULT_CANDIDATES;
+    struct json report;
+    if (!flag_integer(call, "limit", 1, INT32_MAX, &limit) ||
+        !request_flags_write(call, NULL, session_body(call)) ||
+        !session_ask(call, "POST", session_query_number(call, "/v1/candidates", "limit", limit),
+                     &report))
+        return false;
+    int64_t feasible = json_amount(json_required(json_get(report, "feasible")));
+    if (call->json ? !session_print_json(call, report) : !print_ranking(call, report, feasible))
+        return false;
+    return feasible || verb_end_quietly(call, STATUS_NO_FIT);
+}
+
+static const struct option_spec options[] = {
+    {"limit", "N", "how many of the best hosts to list (10)", false},
+    {0},
+};
+
+const struct verb explain_verb = {
+    {.name = "berth explain",
+     .summary = "Rank the hosts for a request, and say why others cannot take it.",
+     .details =
+         "It takes the flags of berth place and books nothing. The hosts are ranked for one\n"
+         "instance. If none can take it, the exit status is 3.\n",
+     .examples = "berth explain --gpus 8 --model H100\n"
+                 "berth explain --gpus 2 --min-memory 40GiB --host gpu-17\n",
+     .options = {device_options, request_options, options}},
+    run,
+};

@@ -1,0 +1,120 @@
+/* The steps of an allocation's life after it is placed. */
+#include "cli/describe.h"
+#include "cli/session.h"
+#include "cli/verbs.h"
+#include "model/limits.h"
+
+static bool take_step(struct invocation *call, const char *step)
+{
+    struct json allocation;
+    const char *path =
+        client_path(call->arena, "/v1/allocations/%s/%s", verb_operand(call, 0), step);
+    return session_change(call, "POST", path, &allocation) && describe_outcome(call, allocation);
+}
+
+static bool confirm(struct invocation *call)
+{
+    return take_step(call, "confirm");
+}
+
+const struct verb confirm_verb = {
+    {.name = "berth confirm",
+     .operands = "ID",
+     .summary = "Make a reservation active, or end a move at its destination.",
+     .examples = "berth confirm vm-1\n",
+     .least_operands = 1,
+     .most_operands = 1,
+     .options = {generation_option, reason_option}},
+    confirm,
+};
+
+static bool abort_move(struct invocation *call)
+{
+    return take_step(call, "abort");
+}
+
+const struct verb abort_verb = {
+    {.name = "berth abort",
+     .operands = "ID",
+     .summary = "End a move where it began, and free its destination.",
+     .examples = "berth abort vm-1 --reason \"migration failed\"\n",
+     .least_operands = 1,
+     .most_operands = 1,
+     .options = {generation_option, reason_option}},
+    abort_move,
+};
+
+static bool move(struct invocation *call)
+{
+    struct names hosts = {0};
+    if (!flag_names(call, "to", &hosts))
+        return false;
+    struct json_writer *body = session_body(call);
+    json_begin_object(body, NULL);
+    json_offer_names(body, "hosts", &hosts);
+    json_offer_text(body, "from", flag_text(call, "from"));
+    json_end_object(body);
+    return take_step(call, "move");
+}
+
+static const struct option_spec move_options[] = {
+    {"to", "HOST,...", "only to one of these hosts", true},
+    {"from", "HOST", "move only the instances on this host", false},
+    {0},
+};
+
+const struct verb move_verb = {
+    {.name = "berth move",
+     .operands = "ID",
+     .summary = "Book a destination for a workload on another host.",
+     .details = "Both places are held until berth confirm frees the old or berth abort the new.\n"
+                "Berth does not move the workload itself.\n",
+     .examples = "berth move vm-1\n"
+                 "berth move vm-1 --to gpu-18\n",
+     .least_operands = 1,
+     .most_operands = 1,
+     .options = {move_options, generation_option, reason_option}},
+    move,
+};
+
+static bool release(struct invocation *call)
+{
+    const char *id = verb_operand(call, 0);
+    bool cordons = flag_given(call, "cordon");
+    int64_t instance = -1;
+    if (!flag_integer(call, "instance", 0, LIMIT_INSTANCES - 1, &instance))
+        return false;
+    const char *path = client_path(call->arena, "/v1/allocations/%s", id);
+    if (instance >= 0)
+        path = session_query_number(call, path, "instance", instance);
+    struct json answer;
+    if (!session_change(call, "DELETE", session_query_switch(call, path, "cordon", cordons),
+                        &answer))
+        return false;
+    if (call->json)
+        return session_print_json(call, answer);
+    say("Released %s%s%s.",
+        instance >= 0 ? phrase_format(call, "instance %d of ", (int)instance) : "", id,
+        cordons ? ", and cordoned its cards" : "");
+    return true;
+}
+
+static const struct option_spec release_options[] = {
+    {"instance", "N", "only this instance of a batch", false},
+    {"cordon", NULL, "cordon its cards in the same step", false},
+    {0},
+};
+
+const struct verb release_verb = {
+    {.name = "berth release",
+     .operands = "ID",
+     .summary = "Free what an allocation holds.",
+     .details = "The cards can be given out at once, so release only once the workload is gone.\n",
+     .examples = "berth release vm-1\n"
+                 "berth release train --instance 3\n"
+                 "berth release vm-2 --cordon --reason \"failed to start\"\n",
+     .least_operands = 1,
+     .most_operands = 1,
+     .options = {release_options, generation_option, reason_option}},
+    release,
+};

@@ -1,0 +1,74 @@
+/* Booking an allocation, and changing its request. */
+#include "cli/describe.h"
+#include "cli/request_flags.h"
+#include "cli/session.h"
+#include "cli/verbs.h"
+
+static const char *allocation_path(struct invocation *call)
+{
+    return client_path(call->arena, "/v1/allocations/%s", verb_operand(call, 0));
+}
+
+static bool place(struct invocation *call)
+{
+    struct json allocation;
+    if (!request_flags_write(call, NULL, session_body(call)) ||
+        !session_change(call, "PUT", allocation_path(call), &allocation))
+        return false;
+    if (call->session->http_status == 200 && !call->json)
+        fputs("This request was already placed under this id.\n", stderr);
+    return describe_outcome(call, allocation);
+}
+
+const struct verb place_verb = {
+    {.name = "berth place",
+     .operands = "ID",
+     .summary = "Choose a host and cards for a workload, and book them.",
+     .details = "Repeating the command is safe. If nothing fits, it says why and exits with 3.\n",
+     .examples = "berth place vm-1 --gpus 2 --min-memory 40GiB --model A100\n"
+                 "berth place notebook --share-memory 8GiB --share-cores 25 --ttl 5m\n"
+                 "berth place infer-1 --mig-profile 3g.40gb --project vision\n"
+                 "berth place train --instances 4 --gpus 8 --cpus 64 --locality nvlink\n"
+                 "berth place vm-2 --gpus 1 --and --type nic --locality numa\n"
+                 "berth place vm-3 --request request.json\n",
+     .least_operands = 1,
+     .most_operands = 1,
+     .options = {device_options, request_options, reason_option}},
+    place,
+};
+
+/* The change is sent with the generation that was read, so that it undoes nobody else's. */
+static bool amend(struct invocation *call)
+{
+    struct json allocation;
+    if (!session_ask(call, "GET", allocation_path(call), &allocation))
+        return false;
+    call->session->if_match = member_amount(allocation, "generation");
+    const char *current = session_keep(call, json_required(json_get(allocation, "request")));
+    const char *path = client_path(call->arena, "/v1/allocations/%s/amend", verb_operand(call, 0));
+    return current && request_flags_write(call, current, session_body(call)) &&
+           session_change(call, "POST", path, &allocation) && describe_outcome(call, allocation);
+}
+
+static const struct option_spec amend_options[] = {
+    {"unset", "FLAG,...", "return what these flags set to its default", true},
+    {"entry", "N", "which kind of device the flags change, from 0, if it is unclear", false},
+    {0},
+};
+
+const struct verb amend_verb = {
+    {.name = "berth amend",
+     .operands = "ID",
+     .summary = "Resize or change an allocation where it is.",
+     .details = "Only what the flags name changes, and every card that still serves is kept.\n"
+                "--gpus 0 detaches a kind of device, and --and attaches another. If the host\n"
+                "lacks the room, nothing changes and the exit status is 3.\n",
+     .examples = "berth amend vm-1 --gpus 4 --memory 256GiB\n"
+                 "berth amend notebook --share-memory 16GiB\n"
+                 "berth amend vm-1 --type nic\n"
+                 "berth amend vm-1 --priority 10 --unset movable\n",
+     .least_operands = 1,
+     .most_operands = 1,
+     .options = {device_options, request_options, amend_options, generation_option, reason_option}},
+    amend,
+};

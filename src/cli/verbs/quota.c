@@ -1,0 +1,206 @@
+#include <string.h>
+
+#include "cli/phrase.h"
+#include "cli/session.h"
+#include "cli/table.h"
+#include "cli/verbs.h"
+#include "model/limits.h"
+#include "system/units.h"
+
+static const char headings[] = "PROJECT, LIMIT ON, >USED, >LIMIT";
+
+static const struct {
+    const char *key;
+    const char *flag;
+    bool (*read_flag)(struct invocation *call, const char *name, int64_t *value);
+    struct number_text (*text)(int64_t value);
+} amounts[] = {
+    {"share_memory_mib", "share-memory", flag_mib, units_mib_text},
+    {"cpu_milli", "cpus", flag_cpu_milli, text_thousandths},
+    {"memory_mib", "memory", flag_mib, units_mib_text},
+};
+
+static void add_limit(struct table *table, struct json quota, const char *what, struct json limit,
+                      struct json used, struct number_text (*text)(int64_t))
+{
+    table_member(table, quota, "project");
+    table_text(table, what);
+    table_text(table, text(member_amount(used, limit.key)).text);
+    table_text(table, text(json_amount(limit)).text);
+}
+
+static void add_quota(struct table *table, struct json quota)
+{
+    struct json used = json_get(quota, "used");
+    size_t cells_before = table->cells;
+    for (struct json limit = json_members(json_get(quota, "cards")); json_step(&limit);) {
+        const char *model = text_equal(limit.key, "*") ? "all" : limit.key;
+        add_limit(table, quota, phrase_format(table->call, "%s cards", model), limit,
+                  json_get(used, "cards"), text_grouped);
+    }
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        struct json limit = json_get(quota, amounts[i].key);
+        if (json_present(limit))
+            add_limit(table, quota, amounts[i].flag, limit, used, amounts[i].text);
+    }
+    if (table->cells == cells_before) {
+        table_member(table, quota, "project");
+        table_text(table, "nothing");
+        table_text(table, "-");
+        table_text(table, "-");
+    }
+}
+
+static bool print_quota(struct invocation *call, struct json quota)
+{
+    if (call->json)
+        return session_print_json(call, quota);
+    struct table table = table_open(call, headings);
+    add_quota(&table, quota);
+    return table_print(&table, stdout);
+}
+
+static bool list(struct invocation *call, const char *path)
+{
+    struct json answer;
+    if (!session_ask(call, "GET", path, &answer))
+        return false;
+    if (verb_operand(call, 1))
+        return print_quota(call, answer);
+    struct listing listing = listing_open(call, "quotas", headings);
+    for (struct json quota = json_items(json_required(json_get(answer, "quotas")));
+         json_step(&quota);)
+        if (!listing_take_json(&listing, quota))
+            add_quota(&listing.table, quota);
+    return listing_finish(&listing, true);
+}
+
+/* "16" limits all cards, and "A100=8" one model. */
+static bool read_card_flags(struct invocation *call, struct labels *limits)
+{
+    struct names given = {0};
+    if (!flag_names(call, "cards", &given))
+        return false;
+    for (size_t i = 0; i < given.count; i++) {
+        struct label limit = {"*", given.items[i]};
+        if (strchr(limit.value, '=') && !flag_split(call, "cards", limit.value, &limit))
+            return false;
+        if (labels_get(limits, limit.key))
+            return verb_misuse(call, "--cards: has two limits for %s", limit.key);
+        labels_set(limits, call->arena, limit.key, limit.value);
+    }
+    return true;
+}
+
+static bool names_model(const struct labels *limits, const char *model)
+{
+    for (size_t i = 0; i < limits->count; i++)
+        if (text_equal_nocase(limits->items[i].key, model))
+            return true;
+    return false;
+}
+
+static bool write_cards(struct invocation *call, struct json current, struct json_writer *body)
+{
+    struct labels limits = {0};
+    if (!read_card_flags(call, &limits))
+        return false;
+    json_begin_object(body, "cards");
+    for (struct json limit = json_members(current); json_step(&limit);)
+        if (!names_model(&limits, limit.key))
+            json_put_value(body, limit.key, limit);
+    for (size_t i = 0; i < limits.count; i++) {
+        int64_t cards;
+        if (text_equal(limits.items[i].value, "none"))
+            continue;
+        if (!units_parse_integer(limits.items[i].value, 0, LIMIT_AMOUNT, "--cards", &cards,
+                                 &call->status))
+            return verb_blame_usage(call);
+        json_put_integer(body, limits.items[i].key, cards);
+    }
+    json_end_object(body);
+    return true;
+}
+
+static bool set(struct invocation *call, const char *path)
+{
+    struct json quota; /* without one, a problem document, which has none of a quota's fields */
+    if (!session_ask(call, "GET", path, &quota) && !session_forgive_absence(call))
+        return false;
+    struct json_writer *body = session_body(call);
+    json_begin_object(body, NULL);
+    if (!write_cards(call, json_get(quota, "cards"), body))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        int64_t limit = json_integer(json_get(quota, amounts[i].key), 0, JSON_INTEGER_LIMIT, -1);
+        if (text_equal(flag_text(call, amounts[i].flag), "none"))
+            continue;
+        if (!amounts[i].read_flag(call, amounts[i].flag, &limit))
+            return false;
+        if (limit >= 0)
+            json_put_integer(body, amounts[i].key, limit);
+    }
+    json_end_object(body);
+    return session_change(call, "PUT", path, &quota) && print_quota(call, quota);
+}
+
+static bool remove_quota(struct invocation *call, const char *path)
+{
+    struct json answer;
+    if (!session_change(call, "DELETE", path, &answer))
+        return false;
+    if (call->json)
+        return session_print_json(call, answer);
+    say("%s has no quota now.", verb_operand(call, 1));
+    return true;
+}
+
+static bool run(struct invocation *call)
+{
+    enum {
+        LIST,
+        SET,
+        REMOVE,
+        ACTION_COUNT
+    };
+    static const char *const actions[ACTION_COUNT] = {"list", "set", "remove"};
+    static bool (*const runs[ACTION_COUNT])(struct invocation *, const char *) = {list, set,
+                                                                                  remove_quota};
+    int action = LIST;
+    if (!verb_action(call, actions, ACTION_COUNT, &action))
+        return false;
+    const char *project = verb_operand(call, 1);
+    if (action != LIST && !project)
+        return verb_misuse(call, "expected PROJECT");
+    bool has_limit = flag_given(call, "cards");
+    for (size_t i = 0; i < COUNT_OF(amounts); i++)
+        has_limit |= flag_given(call, amounts[i].flag);
+    if (has_limit != (action == SET))
+        return verb_misuse(call, has_limit ? "only berth quota set takes limits"
+                                           : "expected a limit, such as --cards 8");
+    return runs[action](call, project ? client_path(call->arena, "/v1/quotas/%s", project)
+                                      : "/v1/quotas");
+}
+
+static const struct option_spec options[] = {
+    {"cards", "[MODEL=]N,...", "the most GPUs, whole or in part, of a model or in all", true},
+    {"share-memory", "SIZE", "the most card memory in hami shares and MIG instances", false},
+    {"cpus", "CORES", "the most CPU", false},
+    {"memory", "SIZE", "the most host memory", false},
+    {0},
+};
+
+const struct verb quota_verb = {
+    {.name = "berth quota",
+     .operands = "[list [PROJECT] | set PROJECT | remove PROJECT]",
+     .summary = "List, set or remove the most that projects may hold.",
+     .details = "set changes only the limits that it names, and the value \"none\" lifts one.\n"
+                "Lowering a limit releases nothing.\n",
+     .examples = "berth quota\n"
+                 "berth quota set vision --cards 16,A100=8 --cpus 256\n"
+                 "berth quota set vision --cards A100=none\n"
+                 "berth quota remove vision\n",
+     .most_operands = 2,
+     .options = {options, reason_option}},
+    run,
+};

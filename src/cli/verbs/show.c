@@ -1,0 +1,150 @@
+#include "cli/describe.h"
+#include "cli/inventory.h"
+#include "cli/session.h"
+#include "cli/verbs.h"
+
+/* Any value of a request, in few words, so that a newer server's fields show too. */
+static const char *in_words(struct invocation *call, struct json value)
+{
+    const char *text = "";
+    switch (json_kind(value)) {
+    case JSON_TEXT:
+        return json_text(value);
+    case JSON_NUMBER:
+        return phrase_format(call, "%.15g", json_number(value, 0));
+    case JSON_FLAG:
+        return json_flag(value, false) ? "yes" : "no";
+    case JSON_ARRAY:
+        for (struct json item = json_items(value); json_step(&item);)
+            text = phrase_join(call, text, ", ", in_words(call, item));
+        return text;
+    case JSON_OBJECT:
+        for (struct json member = json_members(value); json_step(&member);)
+            text = phrase_join(call, text, ", ",
+                               phrase_format(call,
+                                             json_kind(member) == JSON_OBJECT ? "%s (%s)" : "%s=%s",
+                                             member.key, in_words(call, member)));
+        return text;
+    default:
+        return text;
+    }
+}
+
+static bool is_among(const char *key, const char *const *keys)
+{
+    while (*keys && !text_equal(*keys, key))
+        keys++;
+    return *keys != NULL;
+}
+
+static void show_other_members(struct invocation *call, struct json object, const char *const *told)
+{
+    for (struct json member = json_members(object); json_step(&member);)
+        if (!is_among(member.key, told))
+            describe_field(phrase_format(call, "  %s", member.key), in_words(call, member));
+}
+
+static void show_request(struct invocation *call, struct json request)
+{
+    static const char *const told[] = {"devices", "cpu_milli", "memory_mib", "instances", NULL};
+    static const char *const told_of_entry[] = {
+        "count",      "type",           "sharing",       "models",      "min_memory_mib",
+        "memory_mib", "memory_percent", "cores_percent", "mig_profile", NULL};
+    describe_field("Request", describe_request(call, request));
+    for (struct json entry = json_items(json_get(request, "devices")); json_step(&entry);)
+        show_other_members(call, entry, told_of_entry);
+    show_other_members(call, request, told);
+}
+
+static bool show_allocation(struct invocation *call, struct json allocation)
+{
+    if (call->json)
+        return session_print_json(call, allocation);
+    describe_field("Allocation", member_text(allocation, "id"));
+    describe_field("State", phrase_join(call, member_text(allocation, "state"), ", ",
+                                        describe_cautions(call, allocation)));
+    describe_field("Created", phrase_time(call, json_get(allocation, "created_at")));
+    describe_field("Generation", phrase_reading(call, json_get(allocation, "generation"), ""));
+    show_request(call, json_get(allocation, "request"));
+    putchar('\n');
+    return describe_holdings(call, allocation);
+}
+
+static void show_host_fields(struct invocation *call, struct json host)
+{
+    const char *cores = phrase_cores_of(call, member_amount(host, "cpu_milli_allocated"),
+                                        member_amount(host, "cpu_milli"));
+    const char *memory = phrase_size_of(call, member_amount(host, "memory_mib_allocated"),
+                                        member_amount(host, "memory_mib"));
+    size_t links = member_count(host, "links");
+    describe_field("Host", member_text(host, "name"));
+    describe_field("State", phrase_join(call, member_text(host, "state"), ": ",
+                                        member_text(host, "cordon_reason")));
+    describe_field("Zone", member_text(host, "zone"));
+    describe_field("Labels", phrase_labels(call, json_get(host, "labels")));
+    describe_field("Source", member_text(host, "source"));
+    describe_field("Owner", member_text(host, "owner"));
+    describe_field("Stale after", phrase_reading(call, json_get(host, "heartbeat_ttl_seconds"),
+                                                 "s without a heartbeat"));
+    describe_field("CPUs", *cores ? phrase_format(call, "%s allocated", cores) : "none");
+    describe_field("Memory", *memory ? phrase_format(call, "%s allocated", memory) : "none");
+    describe_field("Load", phrase_reading(call, json_get(host, "utilization_percent"), "%"));
+    describe_field("Links", links ? phrase_count(call, (int64_t)links, "pair") : "");
+    describe_settings(call, json_get(host, "settings"));
+}
+
+static bool show_host(struct invocation *call, const char *name)
+{
+    struct holders holders = {0};
+    struct json host;
+    if ((!call->json && !holders_fetch(call, name, &holders)) ||
+        !session_ask(call, "GET", client_path(call->arena, "/v1/hosts/%s", name), &host))
+        return false;
+    if (call->json)
+        return session_print_json(call, host);
+    show_host_fields(call, host);
+    struct table table = table_open(call, "PCI ADDRESS?, >NUMA?, " DEVICE_HEADINGS);
+    for (struct json device = json_items(json_get(host, "devices")); json_step(&device);) {
+        table_member(&table, device, "pci_address");
+        table_text(&table, phrase_reading(call, json_get(device, "numa_node"), ""));
+        device_add_cells(&table, host, device, &holders);
+    }
+    if (table.cells)
+        putchar('\n');
+    return table_print(&table, stdout);
+}
+
+static bool run(struct invocation *call)
+{
+    const char *name = verb_operand(call, 0);
+    if (!name == !flag_given(call, "host"))
+        return verb_misuse(call, "expected either NAME or --host");
+    if (!name)
+        return show_host(call, flag_text(call, "host"));
+    struct json allocation;
+    if (session_ask(call, "GET", client_path(call->arena, "/v1/allocations/%s", name), &allocation))
+        return show_allocation(call, allocation);
+    if (!session_forgive_absence(call))
+        return false;
+    if (show_host(call, name))
+        return true;
+    if (call->status.code == STATUS_NOT_FOUND)
+        status_set(&call->status, STATUS_NOT_FOUND, "there is no allocation or host %s", name);
+    return false;
+}
+
+static const struct option_spec options[] = {
+    {"host", "NAME", "show this host, even if an allocation has its name", false},
+    {0},
+};
+
+const struct verb show_verb = {
+    {.name = "berth show",
+     .operands = "[NAME]",
+     .summary = "Show one allocation or host in full.",
+     .examples = "berth show vm-1\n"
+                 "berth show gpu-17 --json\n",
+     .most_operands = 1,
+     .options = {options}},
+    run,
+};

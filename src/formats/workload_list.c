@@ -1,0 +1,151 @@
+/* An id that is misread makes a running workload look gone, so whatever may be another kind of
+ * table is refused. */
+#include "formats/workload_list.h"
+
+#include <string.h>
+
+#include "model/text.h"
+#include "wire/json.h"
+
+static const char blanks[] = " \t";
+
+static void read_items(struct json array, struct arena *arena, struct names *ids)
+{
+    for (struct json item = json_items(array); json_step(&item);) {
+        struct json id = item;
+        if (json_kind(item) == JSON_OBJECT) {
+            id = json_get(item, "id");
+            if (json_kind(id) != JSON_TEXT)
+                id = json_required(json_get(item, "name"));
+        }
+        const char *name = json_name(id);
+        if (name)
+            names_add(ids, arena, name);
+    }
+}
+
+static bool read_json(const struct file *file, struct arena *arena, struct workload_list *list,
+                      struct status *status)
+{
+    struct json_document document;
+    struct json root = json_parse(&document, file->text, file->size, JSON_STRICT, status);
+    struct json items = root;
+    if (json_kind(root) == JSON_OBJECT) {
+        items = json_required(json_get(root, "workloads"));
+        list->listed_at_ms = json_time_ms(json_get(root, "listed_at"), list->listed_at_ms);
+    }
+    read_items(items, arena, &list->ids);
+    json_skip(items);
+    bool done = json_finish(root);
+    json_close(&document);
+    if (!done)
+        status_prefix(status, "%s: ", file->name);
+    return done;
+}
+
+/* Without the blanks around it, no-break spaces included. */
+static char *trim(char *text)
+{
+    static const char hard_space[] = "\u00A0";
+    while (strspn(text, blanks) || strncmp(text, hard_space, 2) == 0)
+        text += *text == *hard_space ? 2 : 1;
+    for (size_t length = strlen(text); length;) {
+        bool is_hard = length >= 2 && strcmp(text + length - 2, hard_space) == 0;
+        if (!is_hard && !strchr(blanks, text[length - 1]))
+            break;
+        length -= is_hard ? 2 : 1;
+        text[length] = '\0';
+    }
+    return text;
+}
+
+static bool is_virsh_header(const char *line)
+{
+    static const char *const headings[] = {"Id", "Name", "State"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++) {
+        if (strncmp(line, headings[i], strlen(headings[i])) != 0)
+            return false;
+        line += strlen(headings[i]);
+        line += strspn(line, blanks);
+    }
+    return true;
+}
+
+/* "3    Windows 11   running". A name may have single spaces. */
+static char *virsh_name(char *line, struct status *status)
+{
+    size_t id_length = strspn(line, "-0123456789");
+    char *name = line + id_length + strspn(line + id_length, blanks);
+    char *end = strstr(name, "  ");
+    if (!id_length || name == line + id_length || !end) {
+        status_set(
+            status, STATUS_INVALID,
+            "expected an id, a name and a state; `virsh list --all --name` is easier to read");
+        return NULL;
+    }
+    *end = '\0';
+    return name;
+}
+
+static char *plain_name(char *line, struct status *status)
+{
+    size_t length = strlen(line);
+    if (length > 2 && strchr("\"'", *line) && strchr(line + 1, *line) == line + length - 1) {
+        line[length - 1] = '\0';
+        return line + 1;
+    }
+    if (!strpbrk(line, ",;|\t\"<") && !strstr(line, "  ") && !strstr(line, ": ") &&
+        !strstr(line, " #"))
+        return line;
+    status_set(status, STATUS_INVALID, "expected one workload's id and nothing else, not \"%s\"",
+               line);
+    return NULL;
+}
+
+static bool read_line(char *line, bool *in_table, struct arena *arena, struct names *ids,
+                      struct status *status)
+{
+    if (!line[strspn(line, "-")] || *line == '#')
+        return true;
+    if (is_virsh_header(line)) {
+        *in_table = true;
+        return true;
+    }
+    const char *id = *in_table ? virsh_name(line, status) : plain_name(line, status);
+    if (!id || !text_check_name(id, "id", status))
+        return false;
+    names_add(ids, arena, id);
+    return true;
+}
+
+static bool read_lines(const struct file *file, struct arena *arena, struct names *ids,
+                       struct status *status)
+{
+    char *next = arena_copy(arena, file->text, file->size + 1, 1);
+    bool in_table = false;
+    for (size_t number = 1; next && *next; number++) {
+        char *line = next;
+        char *end = line + strcspn(line, "\r\n");
+        next = end + (*end == '\r');
+        next += *next == '\n';
+        *end = '\0';
+        if (!read_line(trim(line), &in_table, arena, ids, status)) {
+            status_prefix(status, "%s:%zu: ", file->name, number);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool workload_list_read(const struct file *file, struct arena *arena, struct workload_list *list,
+                        struct status *status)
+{
+    *list = (struct workload_list){.listed_at_ms = file->modified_ms};
+    char first = file->text[strspn(file->text, " \t\r\n")];
+    if (first == '[' || first == '{' ? !read_json(file, arena, list, status)
+                                     : !read_lines(file, arena, &list->ids, status))
+        return false;
+    if (arena->failed)
+        return status_no_memory(status);
+    return names_settle(&list->ids, INT32_MAX, file->name, status);
+}
