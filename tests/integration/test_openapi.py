@@ -103,8 +103,11 @@ class Tour(ContractCase):
         ]
         api.post("/v1/adoptions?dry_run=false", {"allocations": guests})
         api.post("/v1/hosts/mig/drain")
-        both = {"devices": [{"count": 2}], "priority": 1}
-        api.post("/v1/plans", both | {"instances": 2})
+        whole = {"devices": [{"sharing": "mig", "mig_profile": "7g.80gb"}]}
+        refusal = api.send("POST", "/v1/plans", whole)
+        self.assertEqual((refusal.code, bool(refusal.json["rejections"])), ("no_fit", True))
+        self.assertEqual(api.post("/v1/plans", whole | {"priority": 1})["evictions"], ["cut"])
+        both = {"devices": [{"count": 2}]}
         order = {"plan": api.post("/v1/plans", both), "id": "large", "request": both}
         api.post("/v1/plans/apply", order)
         now = datetime.now(timezone.utc).isoformat()

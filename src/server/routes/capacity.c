@@ -9,8 +9,14 @@
 
 enum {
     ANY_SHARING = -1,
+    REMEMBERED_CLASSES = 1024,
     CANDIDATES = 10,
     MOST_CANDIDATES = 10000
+};
+
+struct class_count {
+    struct digest key;
+    int64_t count;
 };
 
 struct count_query {
@@ -18,6 +24,7 @@ struct count_query {
     int sharing;
     const char *model;
     const char *host;
+    struct class_count recent[REMEMBERED_CLASSES];
 };
 
 static bool read_count_query(struct api_call *api, struct count_query *query)
@@ -28,21 +35,30 @@ static bool read_count_query(struct api_call *api, struct count_query *query)
                                   .model = api_query(api, "model"),
                                   .host = api_query(api, "host")};
     query->entry.models = (struct names){&query->model, query->model != NULL};
-    entry_derive(&query->entry);
     return api_query_choice(api, "sharing", sharing_names, SHARING_COUNT, &query->sharing) &&
            exchange_query_number(api->exchange, "min_memory_mib", 0, LIMIT_AMOUNT,
                                  &query->entry.min_memory_mib, &api->status) &&
            (!query->host || api_find_host(api, query->host));
 }
 
-static int64_t write_count(struct json_writer *reply, const struct count_query *query,
-                           const struct host *host)
+/* Hosts of one class have the same count, and reading their devices is most of the cost. */
+static int64_t count_on(struct count_query *query, const struct host *host)
 {
+    struct class_count *known = &query->recent[host->class_key.low % REMEMBERED_CLASSES];
+    if (digest_equal(known->key, host->class_key))
+        return known->count;
+    *known = (struct class_count){.key = host->class_key};
     struct entry entry = query->entry;
-    int64_t count = 0;
     for (entry.sharing = 0; entry.sharing < SHARING_COUNT; entry.sharing++)
         if (query->sharing == ANY_SHARING || query->sharing == (int)entry.sharing)
-            count += (int64_t)placer_count(&entry, host);
+            known->count += (int64_t)placer_count(&entry, host);
+    return known->count;
+}
+
+static int64_t write_count(struct json_writer *reply, struct count_query *query,
+                           const struct host *host)
+{
+    int64_t count = count_on(query, host);
     if (count) {
         json_begin_object(reply, NULL);
         json_put_text(reply, "host", host->name);
@@ -52,7 +68,7 @@ static int64_t write_count(struct json_writer *reply, const struct count_query *
     return count;
 }
 
-static void write_counts(struct api_call *api, const struct count_query *query)
+static void write_counts(struct api_call *api, struct count_query *query)
 {
     int64_t total = 0;
     json_begin_object(api->reply, NULL);

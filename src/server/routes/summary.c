@@ -18,6 +18,7 @@ struct survey {
     struct fleet_summary *summary;
     RB_HEAD(row_tree, row) rows; /* in the summary's arena */
     struct row *recent;
+    uint64_t recent_kind;
     int64_t best_memory_mib; /* of all GPUs of the best host */
 };
 
@@ -42,11 +43,11 @@ RB_GENERATE_INTERNAL(row_tree, row, by_kind, compare_rows, __attribute__((unused
 
 static struct model_summary *find_sums(struct survey *survey, const struct device *device)
 {
+    if (survey->recent && survey->recent_kind == device->kind)
+        return &survey->recent->sums;
     struct row key = {
         .sums = {.model = device->model, .type = device->type, .sharing = device->sharing}};
-    struct row *row = survey->recent;
-    if (!row || compare_rows(row, &key) != 0)
-        row = RB_FIND(row_tree, &survey->rows, &key);
+    struct row *row = RB_FIND(row_tree, &survey->rows, &key);
     if (!row) {
         row = arena_copy(&survey->summary->arena, &key, 1, sizeof key);
         if (!row)
@@ -55,6 +56,7 @@ static struct model_summary *find_sums(struct survey *survey, const struct devic
         survey->summary->model_count++;
     }
     survey->recent = row;
+    survey->recent_kind = device->kind;
     return &row->sums;
 }
 
@@ -161,13 +163,28 @@ static bool survey_host(struct survey *survey, const struct host *host)
     return true;
 }
 
+/* A large fleet is in no cache, and waiting for memory is most of the cost. */
+static void prefetch_devices(const struct host *host)
+{
+    for (size_t i = 0; i < host->device_count; i++) {
+        __builtin_prefetch(&host->devices[i].use);
+        __builtin_prefetch(&host->devices[i].slots);
+        __builtin_prefetch(&host->devices[i].telemetry);
+        __builtin_prefetch(&host->devices[i].parent_index);
+    }
+}
+
 bool fleet_summarize(const struct fleet *fleet, struct fleet_summary *summary,
                      struct status *status)
 {
     struct survey survey = {.summary = summary};
-    const struct host *host = fleet_host_after(fleet, NULL);
-    while (host && survey_host(&survey, host))
-        host = fleet_next_host(host);
+    for (const struct host *host = fleet_host_after(fleet, NULL), *next; host; host = next) {
+        next = fleet_next_host(host);
+        if (next)
+            prefetch_devices(next);
+        if (!survey_host(&survey, host))
+            break;
+    }
     summary->models = arena_array(&summary->arena, summary->model_count, sizeof *summary->models);
     if (summary->arena.failed)
         return status_no_memory(status);
