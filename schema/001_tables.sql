@@ -88,8 +88,7 @@ CREATE TABLE allocations (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE placements (
-    allocation TEXT NOT NULL
-        REFERENCES allocations ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
+    allocation TEXT NOT NULL REFERENCES allocations DEFERRABLE INITIALLY DEFERRED,
     is_destination INTEGER NOT NULL, -- of a move
     instance INTEGER NOT NULL,
     host TEXT NOT NULL REFERENCES hosts DEFERRABLE INITIALLY DEFERRED,
@@ -115,7 +114,7 @@ CREATE TABLE grants (
     carried_over INTEGER NOT NULL DEFAULT 0, -- booked earlier, when the card may have been larger
     PRIMARY KEY (allocation, is_destination, instance, position),
     FOREIGN KEY (allocation, is_destination, instance)
-        REFERENCES placements ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
+        REFERENCES placements DEFERRABLE INITIALLY DEFERRED,
     FOREIGN KEY (host, device) REFERENCES devices DEFERRABLE INITIALLY DEFERRED
 ) STRICT, WITHOUT ROWID;
 

@@ -43,6 +43,14 @@ bool carry_is_total(const struct allocation *before, const struct allocation *af
            same_placements(&before->destination, &after->destination);
 }
 
+/* An exclusive grant's memory only repeats its card's. */
+static bool takes_no_more(const struct grant *grant, const struct grant *old)
+{
+    return same_kind(old, grant) &&
+           (grant->sharing == SHARING_EXCLUSIVE ||
+            (grant->memory_mib <= old->memory_mib && grant->cores_percent <= old->cores_percent));
+}
+
 /* Each earlier grant vouches for one later one that takes no more. Under the same request a card
  * changes only by being replaced, so its name may then differ. */
 static void match(const struct placement *earlier, const struct placement *later, bool may_rename,
@@ -54,9 +62,7 @@ static void match(const struct placement *earlier, const struct placement *later
             const struct grant *grant = &later->grants[j];
             bool same_card = text_equal(old->device_id, grant->device_id) &&
                              text_equal(old->mig_id, grant->mig_id);
-            if (!carried[j] && (may_rename ? i == j : same_card) && same_kind(old, grant) &&
-                grant->memory_mib <= old->memory_mib &&
-                grant->cores_percent <= old->cores_percent) {
+            if (!carried[j] && (may_rename ? i == j : same_card) && takes_no_more(grant, old)) {
                 carried[j] = true;
                 break;
             }

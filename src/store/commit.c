@@ -36,7 +36,6 @@ static bool put(struct commit *commit, enum table_id table, const struct change 
     return put_with(commit, sql, table, change->after.any, context);
 }
 
-/* The rows that belong to these go with them. */
 static bool erase(struct commit *commit, enum table_id table, const char *key)
 {
     const char *sql = commit->store->sql[table][SQL_DELETE];
@@ -147,6 +146,33 @@ static bool insert_placements(struct commit *commit, const struct pass *pass)
     return ok;
 }
 
+/* Row by row, since SQLite builds a temporary table for any wider deletion, or a cascade, and that
+ * costs more than all the rest of a release. */
+static bool erase_list(struct commit *commit, const char *id, const struct placements *list,
+                       bool is_destination)
+{
+    struct store *store = commit->store;
+    struct value key[4] = {value_text(id), value_integer(is_destination)};
+    struct statement grant = {store->sql[TABLE_GRANTS][SQL_DELETE_ROW], key, 4};
+    struct statement placement = {store->sql[TABLE_PLACEMENTS][SQL_DELETE_ROW], key, 3};
+    bool ok = true;
+    for (size_t i = 0; ok && i < list->count; i++) {
+        key[2] = value_integer(list->items[i].instance);
+        for (size_t j = 0; ok && j < list->items[i].grant_count; j++) {
+            key[3] = value_integer((int64_t)j);
+            ok = store_write(store, grant, commit->status);
+        }
+        ok = ok && store_write(store, placement, commit->status);
+    }
+    return ok;
+}
+
+static bool erase_placements(struct commit *commit, const struct allocation *allocation)
+{
+    return erase_list(commit, allocation->id, &allocation->placements, false) &&
+           erase_list(commit, allocation->id, &allocation->destination, true);
+}
+
 /* When a held card gets a new name, its allocations are removed before the host is replaced and
  * added again after it. */
 static const struct allocation *find_lifted(const struct commit *commit,
@@ -168,7 +194,7 @@ static bool write_allocation(struct commit *commit, const struct change *change)
     const struct allocation *before = change->before.allocation;
     const struct allocation *after = change->after.allocation;
     if (!after)
-        return erase(commit, TABLE_ALLOCATIONS, before->id);
+        return erase_placements(commit, before) && erase(commit, TABLE_ALLOCATIONS, before->id);
     struct json_writer *document = &commit->store->document;
     json_writer_reset(document);
     wire_write_request(document, NULL, after->request);
@@ -179,7 +205,7 @@ static bool write_allocation(struct commit *commit, const struct change *change)
         return false;
     if (before && carry_is_total(before, after))
         return true;
-    if (before && !erase(commit, TABLE_PLACEMENTS, before->id))
+    if (before && !erase_placements(commit, before))
         return false;
     /* The old grants go in first, so that the check of each new one counts them. */
     const struct allocation *earlier = before ? before : find_lifted(commit, after);

@@ -42,10 +42,28 @@ static bool add_device(void *record, const struct value *row, struct status *sta
     return row_read(table, row, (struct row_target){device, &host->arena, neighbour}, status);
 }
 
+/* Hosts of one make have the same links, and often names that follow each other. */
+struct last_links {
+    struct digest text;
+    const struct host *host;
+};
+
+static bool add_links(struct last_links *last, struct host *host, const char *text,
+                      struct status *status)
+{
+    struct digest digest = {0};
+    digest_text(&digest, text);
+    digest_number(&digest, (int64_t)host->device_count);
+    if (last->host && digest_equal(last->text, digest))
+        return nested_copy_links(host, last->host, status);
+    *last = (struct last_links){digest, host};
+    return nested_read_links(host, text, status);
+}
+
 static bool finish_host(struct page *page, struct page_item *item, struct status *status)
 {
     struct host *host = item->record;
-    if ((item->document && !nested_read_links(host, item->document, status)) ||
+    if ((item->document && !add_links(page->context, host, item->document, status)) ||
         !host_prepare(host, status))
         return false;
     if (fleet_find_host(page->fleet, host->name))
@@ -69,5 +87,5 @@ bool load_hosts(struct store *store, struct fleet *fleet, struct status *status)
         .finish = finish_host,
         .free = free_host,
     };
-    return page_read_all(store, &reader, fleet, NULL, status);
+    return page_read_all(store, &reader, fleet, &(struct last_links){0}, status);
 }

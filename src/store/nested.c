@@ -181,3 +181,24 @@ bool nested_read_links(struct host *host, const char *text, struct status *statu
         status_prefix(status, "links: ");
     return ok;
 }
+
+static const char *same_end(const struct host *host, const struct host *from, const char *id)
+{
+    size_t position = 0;
+    while (from->devices[position].id != id)
+        position++;
+    return host->devices[position].id;
+}
+
+bool nested_copy_links(struct host *host, const struct host *from, struct status *status)
+{
+    host->links = arena_copy(&host->arena, from->links, from->link_count, sizeof *host->links);
+    if (host->arena.failed)
+        return status_no_memory(status);
+    host->link_count = from->link_count;
+    for (size_t i = 0; i < host->link_count; i++) {
+        host->links[i].a = same_end(host, from, from->links[i].a);
+        host->links[i].b = same_end(host, from, from->links[i].b);
+    }
+    return true;
+}

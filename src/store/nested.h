@@ -16,5 +16,7 @@ extern const struct nesting nested_card_limits;
  * host. They can be read only once the host has its devices. */
 void nested_write_links(struct json_writer *writer, const struct host *host);
 bool nested_read_links(struct host *host, const char *text, struct status *status);
+/* From a host that was read so, and has as many devices. */
+bool nested_copy_links(struct host *host, const struct host *from, struct status *status);
 
 #endif

@@ -32,12 +32,15 @@ static sqlite3_stmt *prepare(struct sqlite *sqlite, const char *sql, struct stat
             return sqlite->prepared[i].statement;
     assert(sqlite->prepared_count < DATABASE_STATEMENTS);
 
-    /* SQLite would number $2 and $1 in the order in which they appear. */
-    char *text = sqlite3_mprintf("%s", sql);
+    /* Any failure ends the batch, so SQLite need not copy pages to undo one insert alone. */
+    char *text = strncmp(sql, "INSERT", strlen("INSERT")) == 0
+                     ? sqlite3_mprintf("INSERT OR ROLLBACK%s", sql + strlen("INSERT"))
+                     : sqlite3_mprintf("%s", sql);
     if (!text) {
         (void)status_no_memory(status);
         return NULL;
     }
+    /* SQLite would number $2 and $1 in the order in which they appear. */
     for (char *dollar = text; (dollar = strchr(dollar, '$'));)
         *dollar = '?';
     sqlite3_stmt *statement = NULL;

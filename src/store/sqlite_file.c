@@ -43,6 +43,8 @@ static struct sqlite *attach(const char *path, int flags, struct status *status)
     sqlite->database.engine = &sqlite_engine;
     sqlite->lock = -1;
     text_append(sqlite->database.name, sizeof sqlite->database.name, "%s", path);
+    /* Counting takes a mutex at every allocation. Only the process's first call has an effect. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     if (sqlite3_open_v2(path, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX, NULL)) {
         sqlite_fail(sqlite->handle, status);
         discard(sqlite);

@@ -206,6 +206,9 @@ const char *table_sql(const struct table *table, enum sql_form form, struct aren
                             list_of(table, table->key_count, count, ITEM_ASSIGNMENT).text);
     case SQL_DELETE:
         return arena_format(arena, "DELETE FROM %s WHERE %s = $1", table->name, key);
+    case SQL_DELETE_ROW:
+        return arena_format(arena, "DELETE FROM %s WHERE (%s) = (%s)", table->name, keys.text,
+                            list_of(table, 0, table->key_count, ITEM_PARAMETER).text);
     case SQL_SELECT_ALL:
         return arena_format(arena, "SELECT %s FROM %s ORDER BY %s", all.text, table->name,
                             keys.text);

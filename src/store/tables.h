@@ -29,7 +29,8 @@ enum {
 enum sql_form {
     SQL_INSERT,
     SQL_UPSERT,
-    SQL_DELETE, /* with the key $1 */
+    SQL_DELETE,     /* with the key $1 */
+    SQL_DELETE_ROW, /* with the whole primary key */
     SQL_SELECT_ALL,
     SQL_SELECT_PAGE,  /* the first PAGE_ROWS with a key above $1 */
     SQL_SELECT_RANGE, /* with a key above $1 and up to $2 */

@@ -86,6 +86,18 @@ static void a_fleet_of_many_pages_loads_whole(void)
     site_close(&site);
 }
 
+static void hosts_with_like_links_keep_their_own_cards(void)
+{
+    struct site site = site_start();
+    STORED(&site,
+           HOST(NULL, sample_host("a", "{'devices': [{'id': 'p'}, {'id': 'q'}], "
+                                       "'links': [{'a': 'q', 'b': 'p', 'kind': 'pix'}]}")),
+           HOST(NULL, sample_host("b", "{'devices': [{'id': 'y'}, {'id': 'x'}], "
+                                       "'links': [{'a': 'x', 'b': 'y', 'kind': 'pix'}]}")));
+    CHECK_CONTAINS(sample_contents(&site), "{\"a\":\"x\",\"b\":\"y\",\"kind\":\"pix\"");
+    site_close(&site);
+}
+
 static bool list_serial(void *context, const struct log_event *event)
 {
     text_append(context, sizeof(struct number_text), "%d ", (int)event->serial);
@@ -241,6 +253,7 @@ int main(void)
         TEST(records_are_replaced_and_removed_with_their_rows),
         TEST(a_batch_that_fails_leaves_nothing),
         TEST(a_fleet_of_many_pages_loads_whole),
+        TEST(hosts_with_like_links_keep_their_own_cards),
         TEST(events_are_filtered),
         TEST(only_the_newest_events_stay),
         TEST(usage_is_summed_by_day),
