@@ -1,0 +1,212 @@
+/* 1. Count each kind's cards by the room left on them.
+ * 2. Find the kinds that serve each demand, and from that each kind's prices and wants.
+ * 3. Count how often each want still fits in the fleet.
+ * 4. Weigh each demand by how common it is and how little room is left for it. */
+#include "placement/pack/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A demand for which no room is left counts this many times one that can use all of it. */
+static const double most_urgency = 100;
+
+struct survey {
+    struct outlook *outlook;
+    const struct mix *mix;
+    struct need *needs; /* a row of the mix's demands for each kind */
+    uint8_t *levels;    /* likewise: level_asked */
+    double free_cards;
+    double serving_cards[MIX_DEMAND_LIMIT]; /* free, of the kinds that serve each demand */
+};
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static void count_cards(struct outlook *outlook, const struct host *host, int64_t hosts)
+{
+    for (size_t i = 0; i < host->device_count;) {
+        const struct device *device = &host->devices[host->order[i]];
+        i += device->run;
+        outlook->cards += hosts * device->run;
+        struct kind *kind = kinds_enter(&outlook->kinds, device->kind);
+        if (!kind)
+            continue;
+        int level = device->bar || !host_is_open(host) ? 0 : level_left(device, &device->use);
+        kind->census.sample = device;
+        kind->census.cards[level] += hosts * device->run;
+        kind->census.free_levels += hosts * device->run * level;
+    }
+}
+
+static void note_capacity(struct census *census, const struct host *host, int32_t cards)
+{
+    census->most_cards = (int32_t)larger(census->most_cards, cards);
+    census->most_cpu_milli =
+        larger(census->most_cpu_milli, host->cpu_milli_free + host->cpu_milli_allocated);
+    census->most_memory_mib =
+        larger(census->most_memory_mib, host->memory_mib_free + host->memory_mib_allocated);
+}
+
+static void take_census(struct outlook *outlook, const struct classes *classes)
+{
+    for (size_t i = 0; i < outlook->kinds.count; i++) {
+        outlook->kinds.items[i]->census = (struct census){0};
+        outlook->kinds.items[i]->is_wanted = false;
+    }
+    outlook->cards = 0;
+    int64_t idle = 0, scattered = 0;
+    const struct host_class *class;
+    TAILQ_FOREACH(class, &classes->living, by_age) {
+        int64_t hosts = (int64_t) class->member_count;
+        count_cards(outlook, class->first, hosts);
+        struct stocks stocks;
+        stocks_count(&stocks, &outlook->kinds, class->first);
+        for (struct stock *stock = stocks.items; stock < stocks.items + stocks.count; stock++) {
+            if (stock->kind)
+                note_capacity(&stock->kind->census, class->first, stock->cards);
+            if (stock->cards > 1 && stock->sample->is_gpu && host_is_open(class->first)) {
+                idle += hosts * stock->whole;
+                scattered += stock->whole < stock->cards ? hosts * stock->whole : 0;
+            }
+        }
+    }
+    outlook->scattered = (double)scattered / (double)(idle + 1);
+    kinds_prune(&outlook->kinds);
+}
+
+/* What is left of a large shared card counts as the smallest card that has as much. */
+static void grade_levels(struct kind *kind, const struct kinds *kinds)
+{
+    const struct device *device = kind->census.sample;
+    uint8_t own_grade = card_grade(device->memory_mib);
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        kind->grade[level] = own_grade;
+    for (size_t i = 0; device->sharing == SHARING_HAMI && i < kinds->count; i++) {
+        const struct device *other = kinds->items[i]->census.sample;
+        uint8_t grade = card_grade(other->memory_mib);
+        if (other->sharing != SHARING_HAMI || other->is_gpu != device->is_gpu || grade == 0)
+            continue;
+        for (int level = 0; level < LEVEL_WHOLE; level++)
+            if (grade < kind->grade[level] &&
+                level * device_share_mib(device) <= LEVEL_WHOLE * device_share_mib(other))
+                kind->grade[level] = grade;
+    }
+}
+
+/* A demand that not even an idle host could meet must not steer the rest. */
+static int level_served(const struct demand *demand, const struct census *census)
+{
+    if (demand->entry.count > census->most_cards ||
+        demand->cpu_milli > (double)census->most_cpu_milli ||
+        demand->memory_mib > (double)census->most_memory_mib)
+        return 0;
+    return level_asked(&demand->entry, census->sample);
+}
+
+static void match_demands(struct survey *survey, struct kind *kind, size_t row)
+{
+    double free_cards = (double)kind->census.free_levels / LEVEL_WHOLE;
+    survey->free_cards += free_cards;
+    for (size_t i = 0; i < survey->mix->count; i++) {
+        const struct demand *demand = survey->mix->demands[i];
+        int level = level_served(demand, &kind->census);
+        if (level == 0)
+            continue;
+        kind->is_wanted = true;
+        survey->serving_cards[i] += free_cards;
+        survey->levels[row + i] = (uint8_t)level;
+        /* A share stands for its part of a card that is filled with its like. */
+        int sharers = LEVEL_WHOLE / level;
+        survey->needs[row + i] = (struct need){.count = demand->count,
+                                               .cards = (float)demand->entry.count / (float)sharers,
+                                               .cpu_milli = (float)demand->cpu_milli,
+                                               .memory_mib = (float)demand->memory_mib};
+    }
+    wants_gather(&kind->wants, survey->needs + row, survey->mix->count);
+}
+
+/* A demand is spread over the kinds that serve it, in proportion to their free cards. */
+static void price_levels(const struct survey *survey, struct kind *kind, size_t row)
+{
+    if (!kind->is_wanted || kind->census.sample->sharing != SHARING_HAMI)
+        return;
+    double asked[LEVEL_COUNT] = {0};
+    for (size_t i = 0; i < survey->mix->count; i++)
+        asked[survey->levels[row + i]] += survey->needs[row + i].count *
+                                          survey->mix->demands[i]->entry.count *
+                                          (survey->free_cards + 1) / (survey->serving_cards[i] + 1);
+    prices_solve(&kind->prices, kind->census.cards, asked);
+}
+
+static void count_fits(const struct kinds *kinds, const struct classes *classes)
+{
+    const struct host_class *class;
+    TAILQ_FOREACH(class, &classes->living, by_age) {
+        if (!host_is_open(class->first))
+            continue;
+        struct stocks stocks;
+        stocks_count(&stocks, kinds, class->first);
+        for (struct stock *stock = stocks.items; stock < stocks.items + stocks.count; stock++) {
+            if (!stock->kind || !stock->kind->is_wanted || stock->price == 0)
+                continue;
+            struct room room = stock_room(stock, class->cpu_milli_free, class->memory_mib_free);
+            wants_count_fits(&stock->kind->wants, &room, (int64_t) class->member_count,
+                             stock->kind->census.fits);
+        }
+    }
+}
+
+/* 0 if no kind serves the demand. */
+static double weigh_demand(const struct survey *survey, size_t index)
+{
+    const struct kinds *kinds = &survey->outlook->kinds;
+    double count = 0, cards_within_reach = 0;
+    for (size_t i = 0; i < kinds->count; i++) {
+        const struct need *need = &survey->needs[i * survey->mix->count + index];
+        if (need->count == 0)
+            continue;
+        count = need->count;
+        cards_within_reach += (double)kinds->items[i]->census.fits[need->want] *
+                              kinds->items[i]->wants.cards[need->want];
+    }
+    return count / (cards_within_reach / fmax(survey->free_cards, 1) + 1 / most_urgency);
+}
+
+static void weigh_wants(const struct survey *survey)
+{
+    const struct kinds *kinds = &survey->outlook->kinds;
+    size_t count = survey->mix->count;
+    double weights[MIX_DEMAND_LIMIT], total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += weights[i] = weigh_demand(survey, i);
+    for (size_t k = 0; k < kinds->count; k++) {
+        const struct need *needs = survey->needs + k * count;
+        for (size_t i = 0; i < count; i++)
+            if (needs[i].count > 0)
+                kinds->items[k]->wants.weight[needs[i].want] += (float)(weights[i] / total);
+    }
+}
+
+void survey_fleet(struct outlook *outlook, const struct classes *classes, const struct mix *mix)
+{
+    take_census(outlook, classes);
+    const struct kinds *kinds = &outlook->kinds;
+    for (size_t i = 0; i < kinds->count; i++)
+        grade_levels(kinds->items[i], kinds);
+
+    struct arena arena = {0};
+    struct survey survey = {.outlook = outlook, .mix = mix};
+    survey.needs = arena_array(&arena, kinds->count * mix->count, sizeof *survey.needs);
+    survey.levels = arena_array(&arena, kinds->count * mix->count, sizeof *survey.levels);
+    if (survey.needs && survey.levels) {
+        for (size_t i = 0; i < kinds->count; i++)
+            match_demands(&survey, kinds->items[i], i * mix->count);
+        for (size_t i = 0; i < kinds->count; i++)
+            price_levels(&survey, kinds->items[i], i * mix->count);
+        count_fits(kinds, classes);
+        weigh_wants(&survey);
+    }
+    arena_clear(&arena);
+}

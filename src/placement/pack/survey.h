@@ -1,0 +1,19 @@
+/* Sets what has been asked for against what the fleet has left, and values each kind of card. */
+#ifndef BERTH_PLACEMENT_PACK_SURVEY_H
+#define BERTH_PLACEMENT_PACK_SURVEY_H
+
+#include "placement/classes.h"
+#include "placement/pack/kinds.h"
+#include "placement/pack/mix.h"
+
+/* Ready when zeroed, and freed by clearing its kinds. */
+struct outlook {
+    struct kinds kinds;
+    int64_t cards;
+    double scattered; /* the part of the idle GPUs that is on hosts in use, from 0 to 1 */
+};
+
+/* If memory runs out, some kinds are left as if nobody wanted them. */
+void survey_fleet(struct outlook *outlook, const struct classes *classes, const struct mix *mix);
+
+#endif
