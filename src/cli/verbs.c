@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/replay.h"
+
 enum {
     GROUP_SIZE = 12
 };
@@ -20,6 +22,7 @@ static const struct {
      {&import_verb, &settings_verb, &cordon_verb, &uncordon_verb, &drain_verb, &replace_verb,
       &remove_host_verb}},
     {"Verbs for the service", {&quota_verb, &token_verb, &check_verb, &backup_verb}},
+    {"Verbs without a server", {&replay_verb}},
 };
 
 static const char *word_of(const struct verb *verb)

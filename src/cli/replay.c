@@ -1,0 +1,280 @@
+#include "cli/replay.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/replay_report.h"
+#include "cli/session.h"
+#include "formats/hosts_csv.h"
+#include "replay/plot.h"
+#include "system/terminal.h"
+
+enum {
+    /* Where all cards are alike and tasks ask for percentages, any size gives the same shares. A
+     * hundredth of this one is a whole number of MiB. */
+    ASSUMED_GPU_MIB = 25 * 1024,
+    MOST_LOAD = 100
+};
+
+static const struct option_spec options[] = {
+    {"tasks", "FILE", "the tasks, as CSV", false},
+    {"hosts", "FILE", "hosts as CSV; they are added to --live or --snapshot", false},
+    {"copies", "N", "take each host of --hosts N times", false},
+    {"live", NULL, "start from the server's hosts and allocations", false},
+    {"snapshot", "FILE", "the same from saved `berth --json` lists; repeats", true},
+    {"gpu-memory", "SIZE", "for the GPUs of --hosts whose row gives none", false},
+    {"sharing", "MODE", "for rows that give none: hami, or the snapshot's usual", false},
+    {"policy", "P", "pack, binpack, spread, lowload, fgd or bestfit; repeats", true},
+    {"load", "RATIO", "shuffle and draw tasks up to this demand, such as 1.3", false},
+    {"in-order", NULL, "with --load, do not shuffle", false},
+    {"departures", "N", "draw N tasks while others leave, at --load or 1", false},
+    {"seed", "N", "for the draws; 42 by default", false},
+    {"no-index", NULL, "judge every host for every task", false},
+    {"plot", "FILE", "draw the curves as SVG", false},
+    {"placements", "FILE", "write each task's host and cards as JSON Lines", false},
+    {0},
+};
+
+struct job {
+    struct invocation *call;
+    struct scene scene;
+    struct tasks tasks;
+    struct replay replay;
+    struct host_defaults defaults;
+    int policies[REPLAY_POLICY_COUNT];
+    size_t policy_count;
+    FILE *placements;
+    struct json_writer line;
+};
+
+static bool read_policies(struct job *job)
+{
+    struct invocation *call = job->call;
+    const char *words[REPLAY_POLICY_COUNT];
+    for (int policy = 0; policy < REPLAY_POLICY_COUNT; policy++)
+        words[policy] = replay_policy_name(policy);
+    struct names names = options_list(&call->options, "policy");
+    bool chosen[REPLAY_POLICY_COUNT] = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        int policy;
+        if (!text_choose(names.items[i], words, COUNT_OF(words), "--policy", &policy,
+                         &call->status))
+            return verb_blame_usage(call);
+        if (!chosen[policy])
+            job->policies[job->policy_count++] = policy;
+        chosen[policy] = true;
+    }
+    if (job->policy_count == 0)
+        job->policies[job->policy_count++] = POLICY_PACK;
+    return true;
+}
+
+static bool read_protocol(struct invocation *call, struct protocol *protocol)
+{
+    int64_t draws = 0, seed = 42;
+    protocol->load = flag_given(call, "departures") ? 1 : 0;
+    if (!flag_decimal(call, "load", &protocol->load) ||
+        !flag_integer(call, "departures", 1, SCRIPT_ARRIVAL_LIMIT, &draws) ||
+        !flag_integer(call, "seed", 0, INT64_MAX, &seed))
+        return false;
+    if (flag_given(call, "load") && (protocol->load <= 0 || protocol->load >= MOST_LOAD))
+        return verb_misuse(call, "--load: must be above 0 and below %d; 1.3 is 130%% of the GPUs",
+                           MOST_LOAD);
+    protocol->in_order = flag_given(call, "in-order");
+    if (protocol->in_order && draws)
+        return verb_misuse(call, "--departures draws its tasks, so it cannot go with --in-order");
+    protocol->draws = (size_t)draws;
+    protocol->seed = (uint64_t)seed;
+    return true;
+}
+
+static bool read_flags(struct job *job, int *sharing)
+{
+    struct invocation *call = job->call;
+    bool has_hosts = flag_given(call, "hosts");
+    int starts = flag_given(call, "live") + flag_given(call, "snapshot");
+    if (!flag_given(call, "tasks"))
+        return verb_misuse(call, "--tasks is required");
+    if (starts == 0 && !has_hosts)
+        return verb_misuse(call, "give the fleet with --hosts, --live or --snapshot");
+    if (starts > 1)
+        return verb_misuse(call, "give --live or --snapshot, not both");
+    if (!has_hosts && (flag_given(call, "copies") || flag_given(call, "gpu-memory")))
+        return verb_misuse(call, "--copies and --gpu-memory apply to --hosts, which is missing");
+    int64_t copies = 1;
+    if (!flag_integer(call, "copies", 1, SCENE_HOST_LIMIT, &copies) ||
+        !flag_mib(call, "gpu-memory", &job->defaults.gpu_memory_mib) ||
+        !flag_choice(call, "sharing", sharing_names, SHARING_MIG, sharing))
+        return false;
+    job->scene.copies = (size_t)copies;
+    job->replay.without_index = flag_given(call, "no-index");
+    return read_policies(job) && read_protocol(call, &job->replay.protocol);
+}
+
+static void take_host(void *scene, struct json item)
+{
+    scene_read_host(scene, item);
+}
+
+static void take_allocation(void *scene, struct json item)
+{
+    scene_read_allocation(scene, item);
+}
+
+static bool read_snapshot(struct job *job)
+{
+    struct invocation *call = job->call;
+    /* Allocations first: a host that is registered in between does no harm. */
+    if (flag_given(call, "live"))
+        return session_walk(call, "/v1/allocations", "allocations", take_allocation, &job->scene) &&
+               session_walk(call, "/v1/hosts", "hosts", take_host, &job->scene) &&
+               session_understood(call);
+    for (size_t i = 0; i < call->options.count; i++) {
+        const struct given_option *given = &call->options.given[i];
+        if (text_equal(given->spec->name, "snapshot") &&
+            !scene_read_file(&job->scene, given->value, &call->status))
+            return false;
+    }
+    return true;
+}
+
+static bool read_tasks(struct job *job)
+{
+    struct status *status = &job->call->status;
+    struct file file;
+    if (!file_read(flag_text(job->call, "tasks"), &file, status))
+        return false;
+    bool ok = tasks_read(&file, job->defaults.sharing, &job->tasks, status);
+    file_clear(&file);
+    return ok;
+}
+
+static bool check_memory_known(const struct host_list *hosts, struct status *status)
+{
+    for (size_t i = 0; i < hosts->count; i++) {
+        const struct host *host = hosts->items[i];
+        if (host->device_count && host->devices->sharing == SHARING_HAMI &&
+            !host->devices->memory_mib)
+            return status_fail(status, STATUS_INVALID,
+                               "the memory of %s's GPUs is needed; give --gpu-memory", host->name);
+    }
+    return true;
+}
+
+static bool read_hosts(struct job *job)
+{
+    struct status *status = &job->call->status;
+    const char *path = flag_text(job->call, "hosts");
+    if (!path)
+        return true;
+    if (!job->defaults.gpu_memory_mib && job->defaults.sharing == SHARING_HAMI &&
+        !job->tasks.names_mib && job->scene.present.count == 0)
+        job->defaults.gpu_memory_mib = ASSUMED_GPU_MIB;
+    struct file file;
+    if (!file_read(path, &file, status))
+        return false;
+    struct host_list *hosts = &job->scene.added;
+    bool ok = hosts_csv_read(&file, &job->defaults, hosts, status);
+    for (size_t i = 0; ok && i < hosts->notes.count; i++)
+        terminal_line(stderr, "berth replay: %s: %s", file.name, hosts->notes.items[i]);
+    file_clear(&file);
+    return ok && check_memory_known(hosts, status);
+}
+
+static bool read_input(struct job *job)
+{
+    int sharing = SHARING_COUNT;
+    if (!read_flags(job, &sharing) || !read_snapshot(job))
+        return false;
+    job->defaults.sharing =
+        sharing == SHARING_COUNT ? scene_sharing(&job->scene) : (enum sharing)sharing;
+    return read_tasks(job) && read_hosts(job) && replay_prepare(&job->replay, &job->call->status);
+}
+
+static void write_placement(void *context, int policy, const struct task *task, const char *host,
+                            const struct placement *placement)
+{
+    struct job *job = context;
+    struct json_writer *line = &job->line;
+    if (line->failed)
+        return;
+    json_writer_reset(line);
+    json_begin_object(line, NULL);
+    json_put_text(line, "policy", replay_policy_name(policy));
+    json_put_text(line, "task", task->name);
+    json_put_text(line, "host", host);
+    json_begin_array(line, "devices");
+    for (size_t i = 0; placement && i < placement->grant_count; i++)
+        json_put_text(line, NULL, placement->grants[i].device_id);
+    json_end_array(line);
+    json_end_object(line);
+    const char *text = json_writer_text(line, &job->call->status);
+    if (text)
+        fprintf(job->placements, "%s\n", text);
+}
+
+static bool blame_file(struct invocation *call, const char *flag)
+{
+    return status_fail(&call->status, STATUS_FAILED, "cannot write %s: %s", flag_text(call, flag),
+                       strerror(errno));
+}
+
+/* Leaves the stream NULL if the flag is absent. */
+static bool open_output(struct invocation *call, const char *flag, FILE **stream)
+{
+    const char *path = flag_text(call, flag);
+    return !path || (*stream = fopen(path, "w")) || blame_file(call, flag);
+}
+
+static bool close_output(struct invocation *call, const char *flag, FILE *stream, bool ok)
+{
+    if (!stream)
+        return ok;
+    bool has_failed = ferror(stream);
+    has_failed |= fclose(stream) != 0;
+    return ok && (!has_failed || blame_file(call, flag));
+}
+
+static bool run_policies(struct job *job, struct outcome *outcomes)
+{
+    struct invocation *call = job->call;
+    FILE *plot = NULL;
+    bool ok = open_output(call, "plot", &plot) && open_output(call, "placements", &job->placements);
+    job->replay.observe = job->placements ? write_placement : NULL;
+    for (size_t i = 0; ok && i < job->policy_count; i++)
+        ok = replay_run(&job->replay, job->policies[i], &outcomes[i], &call->status);
+    if (ok && job->line.failed)
+        ok = status_no_memory(&call->status);
+    if (ok && plot)
+        plot_write(plot, &job->replay, outcomes, job->policy_count);
+    ok = close_output(call, "placements", job->placements, ok);
+    return close_output(call, "plot", plot, ok);
+}
+
+static bool run(struct invocation *call)
+{
+    struct job job = {.call = call};
+    job.replay = (struct replay){.scene = &job.scene, .tasks = &job.tasks, .context = &job};
+    struct outcome outcomes[REPLAY_POLICY_COUNT];
+    bool ok = read_input(&job) && run_policies(&job, outcomes) &&
+              replay_report(call, &job.replay, outcomes, job.policy_count);
+    json_writer_clear(&job.line);
+    arena_clear(&job.replay.script.arena);
+    tasks_clear(&job.tasks);
+    scene_clear(&job.scene);
+    return ok;
+}
+
+const struct verb replay_verb = {
+    .command =
+        {.name = "berth replay",
+         .summary = "Simulate tasks on a fleet, and compare policies or added hosts.",
+         .details = "It changes nothing, and needs a server only for --live. Without --load or\n"
+                    "--departures each task arrives once, in file order, and never leaves.\n",
+         .examples =
+             "berth replay --hosts hosts.csv --tasks tasks.csv\n"
+             "berth replay --hosts hosts.csv --tasks tasks.csv --load 1.3 --policy pack,fgd\n"
+             "berth replay --live --hosts new-host.csv --copies 20 --tasks tasks.csv\n",
+         .options = {options}},
+    .run = run,
+};

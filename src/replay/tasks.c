@@ -1,0 +1,140 @@
+#include "replay/tasks.h"
+
+#include <string.h>
+
+#include "formats/csv_cell.h"
+#include "model/limits.h"
+#include "model/text.h"
+
+enum column {
+    NAME,
+    GPUS,
+    GPU_MILLI,
+    GPU_MEMORY,
+    MIN_MEMORY,
+    MODELS,
+    SHARING,
+    CPU,
+    MEMORY,
+    COLUMN_COUNT
+};
+
+static const struct csv_column columns[COLUMN_COUNT] = {
+    [NAME] = {"name task id", true},
+    [GPUS] = {"num_gpu num_gpus gpus gpu gpu_count", true},
+    [GPU_MILLI] = {"gpu_milli"},
+    [GPU_MEMORY] = {"gpu_memory_mib gpu_memory_gib gpu_memory"},
+    [MIN_MEMORY] = {"min_memory_mib min_memory_gib min_memory"},
+    [MODELS] = {"gpu_spec models"},
+    [SHARING] = {"sharing"},
+    [CPU] = {"cpu_milli cpus cpu"},
+    [MEMORY] = {"memory_mib memory_gib memory"},
+};
+
+struct reader {
+    struct tasks *tasks;
+    enum sharing sharing;
+};
+
+static void read_models(const char *text, struct arena *arena, struct names *models)
+{
+    for (const char *at = text; at && *(at += strspn(at, "| "));) {
+        size_t length = strcspn(at, "|");
+        size_t kept = length;
+        while (at[kept - 1] == ' ')
+            kept--;
+        const char *model = arena_format(arena, "%.*s", (int)kept, at);
+        if (model)
+            names_add(models, arena, model);
+        at += length;
+    }
+}
+
+/* On a card that is not shared by size, a task takes its place whatever its size. */
+static bool read_size(const struct csv_cell *cells, struct entry *entry, struct status *status)
+{
+    int64_t milli = 0, memory_mib = 0;
+    if (!csv_cell_amount(&cells[GPU_MILLI], CARD_MILLI, &milli, status) ||
+        !csv_cell_mib(&cells[GPU_MEMORY], &memory_mib, status) ||
+        !csv_cell_mib(&cells[MIN_MEMORY], &entry->min_memory_mib, status))
+        return false;
+    if (milli && memory_mib)
+        return status_fail(status, STATUS_INVALID, "give gpu_milli or %s, not both",
+                           cells[GPU_MEMORY].name);
+    if (cells[GPU_MILLI].text && !milli && !memory_mib)
+        return status_fail(status, STATUS_INVALID, "gpu_milli: is 0, though the task wants a GPU");
+    if (entry->sharing != SHARING_HAMI && memory_mib > entry->min_memory_mib)
+        entry->min_memory_mib = memory_mib;
+    else if (entry->sharing == SHARING_HAMI && memory_mib)
+        entry->memory_mib = memory_mib;
+    else if (entry->sharing == SHARING_HAMI)
+        entry->memory_percent = entry->cores_percent = milli ? (int32_t)(milli + 9) / 10 : 100;
+    return true;
+}
+
+static bool read_request(const struct csv_cell *cells, enum sharing sharing,
+                         struct request *request, struct status *status)
+{
+    int64_t count = 0;
+    if (!csv_cell_cpu_milli(&cells[CPU], &request->cpu_milli, status) ||
+        !csv_cell_mib(&cells[MEMORY], &request->memory_mib, status) ||
+        !csv_cell_amount(&cells[GPUS], LIMIT_DEVICES, &count, status) ||
+        !csv_cell_sharing(&cells[SHARING], &sharing, status))
+        return false;
+    if (!cells[GPUS].text)
+        return status_fail(status, STATUS_INVALID, "%s: is empty; write 0 for a task without GPUs",
+                           cells[GPUS].name);
+    if (count == 0)
+        return true;
+    if (sharing == SHARING_MIG)
+        return status_fail(status, STATUS_INVALID, "sharing: replay has no mig tasks");
+    struct entry *entry = request_add_entry(request);
+    if (!entry)
+        return status_no_memory(status);
+    entry->count = (int32_t)count;
+    entry->sharing = sharing;
+    read_models(cells[MODELS].text, &request->arena, &entry->models);
+    return read_size(cells, entry, status);
+}
+
+static bool take_row(void *context, const struct csv_cell *cells, size_t line,
+                     struct status *status)
+{
+    (void)line;
+    const struct reader *reader = context;
+    struct tasks *tasks = reader->tasks;
+    if (!text_require_name(cells[NAME].text, cells[NAME].name, status))
+        return false;
+    const char *name = arena_text(&tasks->arena, cells[NAME].text);
+    struct task *items = arena_grow(&tasks->arena, tasks->items, tasks->count, sizeof *items);
+    struct request *request = name && items ? request_new() : NULL;
+    if (!request)
+        return status_no_memory(status);
+    tasks->items = items;
+    items[tasks->count++] = (struct task){name, request};
+    if (!read_request(cells, reader->sharing, request, status) || !request_prepare(request, status))
+        return false;
+    if (request->entry_count > 0) {
+        tasks->has_mib_shares |= request->entries->memory_mib > 0;
+        tasks->names_mib |= tasks->has_mib_shares || request->entries->min_memory_mib > 0;
+    }
+    return true;
+}
+
+bool tasks_read(const struct file *file, enum sharing sharing, struct tasks *tasks,
+                struct status *status)
+{
+    struct reader reader = {tasks, sharing};
+    const struct csv_table table = {columns, COLUMN_COUNT, take_row, &reader, NULL};
+    if (!csv_table_read(&table, file, status))
+        return false;
+    return tasks->count || status_fail(status, STATUS_INVALID, "%s: lists no tasks", file->name);
+}
+
+void tasks_clear(struct tasks *tasks)
+{
+    for (size_t i = 0; i < tasks->count; i++)
+        request_free(tasks->items[i].request);
+    arena_clear(&tasks->arena);
+    *tasks = (struct tasks){0};
+}

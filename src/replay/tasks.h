@@ -1,0 +1,33 @@
+/* A table with a row for each task, such as Alibaba's pod lists. docs/replay.md lists the columns.
+ */
+#ifndef BERTH_REPLAY_TASKS_H
+#define BERTH_REPLAY_TASKS_H
+
+#include "model/request.h"
+#include "system/file.h"
+
+enum {
+    CARD_MILLI = 1000
+};
+
+struct task {
+    const char *name;
+    struct request *request; /* one reference; it has one entry, or none without GPUs */
+};
+
+/* Ready when zeroed. */
+struct tasks {
+    struct task *items;
+    size_t count;
+    bool has_mib_shares;
+    bool names_mib; /* as a share or a minimum, so the cards' sizes matter */
+    struct arena arena;
+};
+
+/* Reads at least one task, or fails with the file and line. `sharing` is for the rows that name
+ * none. The caller clears the tasks in either case. */
+bool tasks_read(const struct file *file, enum sharing sharing, struct tasks *tasks,
+                struct status *status);
+void tasks_clear(struct tasks *tasks);
+
+#endif
