@@ -834,6 +834,86 @@ paths:
         "204": {description: Revoked.}
         default: {$ref: "#/components/responses/Problem"}
 
+  /kube/filter:
+    post:
+      operationId: kubeFilter
+      summary: Tell kube-scheduler which nodes have the cards for a pod, and why the others do not
+      x-admits: [admin, scheduler, peer]
+      requestBody: &extenderArguments
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: kube-scheduler's ExtenderArgs. Its keys match in any letter case.
+              properties:
+                Pod: {type: object}
+                NodeNames: {type: [array, "null"], items: {type: string}}
+                Nodes: {type: [object, "null"], description: A NodeList that is read if NodeNames is null.}
+      responses:
+        "200":
+          description: The nodes that fit, in the form that they came in, or an error to try again after.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [Error]
+                properties:
+                  NodeNames: {type: array, items: {type: string}}
+                  Nodes: {type: object}
+                  FailedNodes: {type: object, additionalProperties: {type: string}}
+                  FailedAndUnresolvableNodes: {type: object, additionalProperties: {type: string}}
+                  Error: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /kube/prioritize:
+    post:
+      operationId: kubePrioritize
+      summary: Score nodes for a pod
+      x-admits: [admin, scheduler, peer]
+      requestBody: *extenderArguments
+      responses:
+        "200":
+          description: A score for each node, with 10 for the best.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [Host, Score]
+                  properties:
+                    Host: {type: string}
+                    Score: {type: integer, minimum: 0, maximum: 10}
+        default: {$ref: "#/components/responses/Problem"}
+  /kube/bind:
+    post:
+      operationId: kubeBind
+      summary: Allocate a pod's cards on a node and bind the pod to it
+      x-admits: [admin, scheduler, peer]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [PodName, PodNamespace, PodUID, Node]
+              properties:
+                PodName: {type: string}
+                PodNamespace: {type: string}
+                PodUID: {type: string}
+                Node: {type: string}
+      responses:
+        "200":
+          description: The pod is bound if `Error` is empty.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [Error]
+                properties:
+                  Error: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     token:

@@ -60,18 +60,24 @@ static void list_begins(struct kube *kube)
     kube->pods_listed_at_ms = server_now(kube->server).wall_ms;
 }
 
+/* Pods that hold nothing are left out, or hosts that were restored from a backup would stay closed
+ * for them. A stray closes its own node. */
 static bool release_unlisted(struct kube *kube, struct status *status)
 {
     struct census census = {.owner = KUBE_OWNER,
-                            .workloads = kube->listed_pods.names,
                             .listed_at_ms = kube->pods_listed_at_ms,
                             .release = true,
                             .allow_empty = true};
     struct reconciliation result = {0};
+    const struct names *listed = &kube->listed_pods.names;
+    for (size_t i = 0; i < listed->count; i++)
+        if (fleet_find_allocation(ledger_fleet(kube->ledger), listed->items[i]))
+            names_add(&census.workloads, &result.arena, listed->items[i]);
     struct call call = kube_ledger_call(kube, "the cluster no longer lists the pod");
-    bool ok = ledger_reconcile(kube->ledger, &call, &census, &result, status);
+    bool ok = result.arena.failed ? status_no_memory(status)
+                                  : ledger_reconcile(kube->ledger, &call, &census, &result, status);
     if (ok)
-        log_info("kubernetes: listed %zu GPU pods, and released %zu that have gone",
+        log_info("kubernetes: listed the cluster; pods that hold cards: %zu, released: %zu",
                  census.workloads.count, result.released.count);
     arena_clear(&result.arena);
     return ok;

@@ -1,0 +1,294 @@
+"""Bind and the node lock, against a mock API server that fails at each step."""
+
+import json
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+from harness import wait_until
+from kube_case import ClusterCase, running_pod
+from kube_mock import failure
+from kube_support import (
+    DEVICES,
+    LOCK,
+    allocation_id,
+    annotations,
+    books,
+    container,
+    given,
+    gpu_pod,
+    hami_node,
+)
+
+
+def is_binding(call):
+    return call.path.endswith("/binding")
+
+
+class BindCase(ClusterCase):
+    def setUp(self):
+        super().setUp()
+        self.pool = ThreadPoolExecutor(8)
+        self.addCleanup(self.pool.shutdown)
+
+    def pod(self, name, *containers, wishes=None, **spec):
+        pod = gpu_pod(name, *containers, **spec)
+        annotations(pod).update(wishes or {})
+        return self.mock.put("pods", pod)
+
+    def share(self, name, memory_mib=1000, **options):
+        return self.pod(name, container(gpu=1, gpumem=memory_mib), **options)
+
+    def lock(self):
+        return annotations(self.mock.objects["nodes"]["a"]).get(LOCK, "")
+
+    def set_lock(self, value):
+        self.mock.patch("nodes", "a", {"metadata": {"annotations": {LOCK: value}}})
+
+
+class Handover(BindCase):
+    def test_what_hamis_device_plugin_reads(self):
+        self.start(hami_node("a"), settings="")
+        step = container("step", gpu=1, gpumem=9000)
+        main = container(gpu=2, gpumem="3k", gpucores=30)
+        pod = self.pod("p", container("logs"), main, initContainers=[step])
+        self.assertEqual(self.schedule(pod), "")
+
+        for_step, for_logs, for_main = given(pod)
+        big, small = (card for card, _, _ in for_main)
+        self.assertEqual((for_step, for_logs), ([(big, 9000, 0)], []))
+        self.assertEqual(for_main, [(big, 3000, 30), (small, 3000, 30)])
+        held = ("a", sorted([(big, 9000, 30), (small, 3000, 30)]))
+        self.assertEqual(books(self.api), {allocation_id(pod): held})
+        written = annotations(pod)
+        self.assertEqual(written["hami.io/vgpu-devices-to-allocate"], written[DEVICES])
+        self.assertEqual(written["hami.io/bind-phase"], "allocating")
+        self.assertAlmostEqual(int(written["hami.io/bind-time"]), time.time(), delta=600)
+        self.assertEqual(written["hami.io/vgpu-node"], "a")
+        self.assertEqual(pod["metadata"]["labels"], {"hami.io/vgpu-node": "a"})
+        since, *holder = self.lock().split(",")
+        self.assertEqual(holder, ["default", "p"])
+        datetime.strptime(since, "%Y-%m-%dT%H:%M:%SZ")
+
+        # A daemon with a new database comes to the same books from the annotations alone.
+        self.daemon.stop()
+        self.start()
+        self.assertEqual(books(self.api), {allocation_id(pod): held})
+
+    def test_hami_before_init_containers(self):
+        self.start(hami_node("a", 1), settings="hami_lists_init_containers = no")
+        self.assertIn("init containers", self.schedule(self.pod("q", initContainers=[container(gpu=1)])))
+        pod = self.share("p", initContainers=[container("step")])
+        self.assertEqual(self.schedule(pod), "")
+        self.assertEqual(annotations(pod)[DEVICES], "GPU-a-0,NVIDIA,1000,0:;")
+
+    def test_mig_positions(self):
+        places = [{"start": start, "size": 4} for start in (0, 4)]
+        profile = {"name": "3g.20gb", "memoryMB": 19968, "placements": places}
+        self.start(hami_node("a", 1, 40960, mode="mig", migProfiles=[profile]))
+        pod = self.pod("p", container(gpu=2, gpumem=8000))
+        self.assertEqual(self.schedule(pod), "")
+        cuts = json.loads(annotations(pod)["hami.io/vgpu-mig-allocations"])
+        self.assertEqual([(c["deviceIndex"], c["profile"]) for c in cuts], [(0, "3g.20gb"), (1, "3g.20gb")])
+        self.assertCountEqual([cut["placement"] for cut in cuts], places)
+        before = books(self.api)
+        self.daemon.stop()
+        self.start()
+        self.assertEqual(books(self.api), before)
+        self.assertEqual(self.filter(self.share("q"))["NodeNames"], [])
+
+    def test_volcano(self):
+        node = hami_node("a")
+        node["metadata"]["annotations"] = {"volcano.sh/node-vgpu-register": "G0,4,1600,T4,true,:"}
+        self.start(node, hami_node("b"), settings="volcano_memory_factor = 10")
+        limits = {"volcano.sh/vgpu-number": "1", "volcano.sh/vgpu-memory": "300"}
+        pod = self.pod("p", container("logs"), container() | {"resources": {"limits": limits}})
+        self.assertEqual(self.filter(pod)["NodeNames"], ["a"])
+        self.assertEqual(self.bind(pod, "a"), "")
+        self.assertEqual(annotations(pod)["volcano.sh/devices-to-allocate"], "G0,NVIDIA,300,0:")
+        self.assertEqual(books(self.api), {allocation_id(pod): ("a", [("G0", 3000, 0)])})
+
+    def test_nvidias_own_plugin_needs_only_the_count(self):
+        node = hami_node("a")
+        labels = {"nvidia.com/gpu.count": "3", "nvidia.com/gpu.product": "Tesla-T4"}
+        node["metadata"] = {"name": "a", "labels": labels}
+        self.pod("theirs", nodeName="a")
+        self.start(node, settings="")
+        pod = self.pod("p", container(gpu=2))
+        self.assertEqual(self.schedule(pod), "")
+        self.assertEqual((list(annotations(pod)), self.lock()), (["berth/touched"], ""))
+        self.assertEqual(self.filter(self.pod("q"))["NodeNames"], [])
+
+    def test_bind_without_a_filter_and_twice(self):
+        self.start(hami_node("a"), hami_node("b"))
+        pod, plain = self.share("p"), self.pod("plain", container())
+        for _ in range(2):
+            self.assertEqual((self.bind(pod, "a"), self.bind(plain, "a")), ("", ""))
+        self.assertIn("another node", self.bind(pod, "b"))
+        self.assertEqual(sum(map(is_binding, self.mock.calls)), 2)
+        self.assertEqual(list(books(self.api)), [allocation_id(pod)])
+
+
+class KnownFaults(BindCase):
+    def burst(self, pods):
+        """Every filter comes before every bind, as in the worst of bursts."""
+        self.assertEqual([self.filter(pod)["NodeNames"] for pod in pods], [["a"]] * len(pods))
+        return list(self.pool.map(lambda pod: self.bind(pod, "a"), pods))
+
+    def test_simultaneous_pods_do_not_overfill_a_card(self):
+        self.start(hami_node("a", 8, 24576))
+        self.assertEqual(self.schedule(self.pod("seven", container(gpu=7))), "")
+        errors = self.burst([self.share(name, 12288) for name in "xyz"])
+        self.assertEqual((errors.count(""), len(books(self.api))), (2, 3))
+        self.assertIn("12,288 MiB", max(errors))
+
+    def test_simultaneous_pods_keep_their_own_limits(self):
+        self.start(hami_node("a", 2, 24576))
+        pods = [self.share("large", 24576), self.share("small", 600)]
+        self.assertEqual(self.burst(pods), ["", ""])
+        self.assertEqual([given(pod)[0][0][1] for pod in pods], [24576, 600])
+
+    def test_each_container_takes_a_slot_also_after_a_restart(self):
+        self.start(hami_node("a", 1, slots=3))
+        two = [container(name, gpu=1, gpumem=10) for name in "xy"]
+        self.assertEqual(self.schedule(self.pod("first", *two)), "")
+        self.daemon.kill()
+        self.restart()
+        self.assertEqual(self.filter(self.pod("second", *two))["NodeNames"], [])
+        self.assertEqual(self.schedule(self.share("third")), "")
+
+    def test_pinned_cards(self):
+        self.start(hami_node("a", 4))
+        first, second = (
+            self.pod(name, container(gpu=2), wishes={"nvidia.com/use-gpuuuid": cards})
+            for name, cards in [("first", "GPU-a-2,GPU-a-3"), ("second", "GPU-a-1, GPU-a-2")]
+        )
+        self.assertEqual(self.schedule(first), "")
+        self.assertCountEqual([card for card, _, _ in given(first)[0]], ["GPU-a-2", "GPU-a-3"])
+        self.assertNotEqual(self.bind(second, "a"), "")
+        self.assertEqual(len(books(self.api)), 1)
+
+
+class Failures(BindCase):
+    def test_a_refusal_at_any_step_leaves_nothing_held(self):
+        self.start(hami_node("a"), settings="")
+        pod = self.share("p")
+        for ending in "/nodes/a", "/pods/p", "/binding":
+            with self.subTest(ending):
+                self.mock.hook = lambda call, ending=ending: (
+                    failure(403, "denied by policy") if call.path.endswith(ending) else call.perform()
+                )
+                self.assertIn("denied by policy", self.schedule(pod))
+                self.assertEqual(books(self.api), {})
+                self.assertNotIn(DEVICES, annotations(pod))
+                wait_until(lambda: not self.lock(), "the lock to be lifted")
+
+    def test_a_pod_that_was_replaced_is_not_bound(self):
+        self.start(hami_node("a"))
+        old = self.share("p")
+        self.filter(old)
+        self.mock.is_silent = True
+        self.mock.delete("pods", "p")
+        new = self.share("p")
+        self.assertNotEqual(self.bind(old, "a"), "")
+        self.assertEqual((new["spec"].get("nodeName"), books(self.api)), (None, {}))
+
+    def test_a_binding_whose_answer_is_lost_keeps_its_cards(self):
+        self.start(hami_node("a"), settings="timeout = 1s")
+        self.mock.is_silent = True
+        self.mock.hook = lambda call: [call.perform(), None][is_binding(call)]
+        pod = self.share("p")
+        self.assertEqual(self.schedule(pod), "")
+        self.assertEqual(list(books(self.api)), [allocation_id(pod)])
+
+    def test_a_binding_in_doubt_is_held_until_read_back_and_cannot_land_late(self):
+        self.start(hami_node("a", 1), settings="timeout = 1s")
+        late = []
+
+        def swallow(call):
+            if is_binding(call):
+                return late.append(call)
+            return failure(503, "overloaded") if late else call.perform()
+
+        self.mock.hook = swallow
+        pod = self.pod("p")
+        self.assertIn("cards are held", self.schedule(pod))
+        self.assertEqual(list(books(self.api)), [allocation_id(pod)])
+        self.assertIn("last bind", self.filter(pod)["Error"])
+        self.assertEqual(self.filter(self.pod("q"))["NodeNames"], [])
+
+        self.mock.hook = self.mock.perform
+        wait_until(lambda: not books(self.api) and not self.lock(), "the release")
+        self.assertEqual(late[0].perform()[0], 409)
+
+    def test_the_cards_are_on_disk_before_the_binding_and_settled_after_a_crash(self):
+        self.start(hami_node("a"), settings="")
+        late = []
+        self.mock.hook = lambda call: late.append(call) if is_binding(call) else call.perform()
+        pod = self.share("p")
+        self.pool.submit(self.schedule, pod)
+        wait_until(lambda: late, "the Binding")
+        self.daemon.kill()
+        self.mock.hook = lambda call: failure(503, "overloaded")
+        self.daemon.start()
+        self.assertEqual(list(books(self.api)), [allocation_id(pod)])
+        self.assertIn("not been listed", self.bind(self.share("q"), "a"))
+
+        self.mock.hook = self.mock.perform
+        wait_until(lambda: not books(self.api) and not self.lock(), "the release")
+        self.assertEqual(late[0].perform()[0], 409)
+        self.assertEqual(self.schedule(pod), "")
+
+    def test_stopping_answers_an_open_bind(self):
+        self.start(hami_node("a"))
+        self.mock.hook = lambda call: None if is_binding(call) else call.perform()
+        outcome = self.pool.submit(self.schedule, self.share("p"))
+        wait_until(lambda: any(map(is_binding, self.mock.calls)), "the Binding")
+        self.daemon.stop()
+        self.assertIn("stopping", outcome.result())
+
+
+class NodeLock(BindCase):
+    def test_binds_queue_for_the_lock(self):
+        self.start(hami_node("a"), settings="")
+        pods = {name: self.share(name) for name in "xyz"}
+        outcomes = self.pool.map(self.schedule, pods.values())
+        served = []
+        for _ in pods:
+            name = wait_until(self.lock, "the lock").split(",")[-1]
+            wait_until(lambda name=name: "nodeName" in pods[name]["spec"], "the Binding")
+            served.append(name)
+            self.assertCountEqual([n for n in pods if "nodeName" in pods[n]["spec"]], served)
+            self.set_lock(None)
+        self.assertEqual(list(outcomes), [""] * 3)
+
+    def test_a_node_whose_lock_nobody_lifts_is_passed_over(self):
+        self.start(hami_node("a"), hami_node("b"), settings="lock_wait = 1s")
+        self.assertEqual(self.bind(self.share("first"), "a"), "")
+        second = self.share("second")
+        self.assertIn(LOCK, self.bind(second, "a"))
+        self.assertEqual((len(books(self.api)), self.filter(second)["NodeNames"]), (1, ["b"]))
+        self.assertTrue(self.lock().endswith(",first"))
+        self.mock.delete("pods", "first")
+        wait_until(lambda: self.filter(second)["NodeNames"] == ["a", "b"], "the node to open")
+
+    def test_a_lock_that_the_watch_has_not_shown_yet_is_not_taken(self):
+        self.mock.put("pods", running_pod("theirs", "a", "GPU-a-0,NVIDIA,1,0:;"))
+        self.start(hami_node("a"), settings="lock_wait = 1s")
+        self.mock.is_silent = True
+        self.set_lock("2030-01-01T00:00:00+08:00,default,theirs")
+        self.assertIn(LOCK, self.schedule(self.share("p")))
+        self.assertTrue(self.lock().endswith(",theirs"))
+
+    def test_the_lock_of_a_pod_that_needs_none_is_broken(self):
+        self.start(hami_node("a"), settings="timeout = 1s")
+        self.pod("elsewhere", container(), nodeName="b")
+        self.pod("abandoned")
+        for name in "gone", "elsewhere", "abandoned":
+            self.set_lock(f"2030-01-01T00:00:00Z,default,{name}")
+            wait_until(lambda: not self.lock(), f"the lock of {name} to be broken")
+
+
+if __name__ == "__main__":
+    unittest.main()
