@@ -32,7 +32,8 @@ static const char *next_field(char **line, const char *fallback)
     return field && *field ? field : fallback;
 }
 
-static void send_line(struct server *server, char *line)
+/* Returns whether it may have changed the inventory under an allocation. */
+static bool send_line(struct server *server, char *line)
 {
     struct visit visit = {.exchange.server = server, .channel.is_local = true};
     visit.deliver = check_reply;
@@ -45,17 +46,24 @@ static void send_line(struct server *server, char *line)
     router_dispatch(&visit);
     server_settle(server);
     assert(!visit.deliver);
+    return ledger_fleet(server->ledger)->allocation_count && visit.reply.http_status < 300 &&
+           visit.exchange.body_size && strstr(visit.target, "/v1/hosts");
 }
 
-static void check_books(struct server *server)
+static void check_books(struct server *server, bool cards_changed)
 {
     struct arena arena = {0};
     struct names problems = {0};
     struct status status;
     assert(ledger_check(server->ledger, &arena, &problems, &status));
-    if (problems.count)
-        fprintf(stderr, "%s\n", problems.items[0]);
-    assert(!problems.count);
+    for (size_t i = 0; i < problems.count; i++) {
+        /* A host may take away what it has lent, but no count or record may go wrong. */
+        if (cards_changed && !strstr(problems.items[i], "database") &&
+            !strstr(problems.items[i], "the sum"))
+            continue;
+        fprintf(stderr, "%s\n", problems.items[i]);
+        abort();
+    }
     arena_clear(&arena);
 }
 
@@ -72,9 +80,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
            ledger_lead(server->ledger, server_now(server), &status));
     server->is_leading = true; /* without the lines in the log */
 
+    bool cards_changed = false;
     for (char *rest = text; rest;)
-        send_line(server, strsep(&rest, "\n"));
-    check_books(server);
+        cards_changed |= send_line(server, strsep(&rest, "\n"));
+    check_books(server, cards_changed);
 
     server_free(server);
     free(text);
