@@ -78,7 +78,7 @@ static void name_a_holder(const struct draft *draft, const struct device *device
     }
 }
 
-/* The cards that it holds already are its own, whatever has become of them since. */
+/* The grant is tried with those before it, since cards of one IOMMU group go only together. */
 static bool can_add(struct draft *draft, const struct grant *grant, struct status *why)
 {
     struct placement *placement = &draft->placement;
@@ -273,16 +273,19 @@ static bool check_grants(const struct request *request, const struct placement *
 {
     if (request->instances != 1)
         return status_fail(status, STATUS_INVALID, "instances: an adoption has one");
-    if (!number_check((int64_t)placement->grant_count, 0, LIMIT_DEVICES, "number of devices",
-                      status))
-        return false;
+    int32_t counts[LIMIT_ENTRIES] = {0};
     for (size_t i = 0; i < placement->grant_count; i++) {
         const struct grant *grant = &placement->grants[i];
         if (!number_check(grant->entry, 0, (int64_t)request->entry_count - 1, "request", status) ||
             !number_check(grant->memory_mib, 0, LIMIT_AMOUNT, "memory_mib", status) ||
             !number_check(grant->cores_percent, 0, CARD_CORES, "cores_percent", status))
             return false;
+        counts[grant->entry]++;
     }
+    for (size_t i = 0; i < request->entry_count; i++)
+        if (counts[i] != request->entries[i].count)
+            return status_fail(status, STATUS_INVALID, "devices[%zu].count: is %d, but %d are held",
+                               i, request->entries[i].count, counts[i]);
     return true;
 }
 

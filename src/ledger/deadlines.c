@@ -45,13 +45,14 @@ void deadlines_advance(struct deadlines *deadlines, struct instant now)
     int64_t gap_ms = now.monotonic_ms - deadlines->monotonic_ms;
     if (gap_ms < 0)
         return;
-    if (gap_ms <= LEDGER_FROZEN_MS && !deadlines->is_loading)
+    bool was_listening = gap_ms <= LEDGER_FROZEN_MS && !deadlines->is_loading;
+    if (was_listening)
         deadlines->now_ms += gap_ms;
     deadlines->monotonic_ms = now.monotonic_ms;
     deadlines->is_loading &= gap_ms == 0;
 
     int64_t wall_offset_ms = now.wall_ms - deadlines->now_ms;
-    if (llabs(wall_offset_ms - deadlines->wall_offset_ms) < WALL_DRIFT_MS)
+    if (was_listening && llabs(wall_offset_ms - deadlines->wall_offset_ms) < WALL_DRIFT_MS)
         return;
     deadlines->wall_offset_ms = wall_offset_ms;
     struct allocation *allocation;

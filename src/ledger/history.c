@@ -5,8 +5,7 @@
 
 #include "ledger/history_book.h"
 #include "model/text.h"
-
-#define DAY_MS INT64_C(86400000)
+#include "wire/timestamp.h"
 
 bool ledger_read_events(struct ledger *ledger, const struct event_filter *filter,
                         bool (*visit)(void *context, const struct log_event *event), void *context,

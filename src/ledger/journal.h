@@ -22,7 +22,7 @@ bool journal_swap(struct ledger *ledger, enum change_kind kind, void *before, vo
 bool journal_add_event(struct ledger *ledger, const struct log_event *event, struct status *status);
 bool journal_add_usage(struct ledger *ledger, const struct usage *usage, struct status *status);
 
-/* Undoes all but the first `count` changes, latest first, and allocates nothing. `salvage`, if
+/* Undoes all but the first `count` changes, latest first, and cannot fail. `salvage`, if
  * given, sees each host that was replaced, and returns true to take the undone one. */
 typedef bool host_salvage(struct ledger *ledger, struct host *restored, struct host *undone);
 void journal_undo(struct ledger *ledger, size_t count, host_salvage *salvage);

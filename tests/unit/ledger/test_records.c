@@ -1,0 +1,221 @@
+/* Events, usage, tokens, quotas and the check. */
+#include <string.h>
+
+#include "ledger/history.h"
+#include "ledger/tenants.h"
+#include "store/internal.h"
+#include "store/sqlite.h"
+#include "verbs.h"
+
+static void the_log_says_who_and_why_and_is_bounded(void)
+{
+    books_open();
+    books.options.events_kept = 3;
+    books_restart();
+    OK(put_cards("a", 2));
+    books.call.actor = "nova";
+    books.call.reason = "ticket 12";
+    OK(place("vm", "{'devices':[{'count':2}]}"));
+    CHECK_TEXT(books_last_event("vm", "a"), "nova|g0, g1|ticket 12");
+    OK(release("vm"));
+    OK(cordon("a", NULL, true));
+    books_restart();
+    CHECK_TEXT(books_actions(NULL, NULL), "place release cordon");
+    books_close();
+}
+
+/* Days count from the test's first. */
+static const char *usage(int64_t first_day, int64_t last_day)
+{
+    static char text[512];
+    *text = '\0';
+    struct usage_report report = {0};
+    REQUIRE(ledger_read_usage(books.ledger, &books.call, 20000 + first_day, 20000 + last_day,
+                              &report, &books.status));
+    for (size_t i = 0; i < report.count; i++)
+        text_append(text, sizeof text, "%s%s/%s %.2f", i ? ", " : "", report.rows[i].project,
+                    report.rows[i].model, report.rows[i].hours);
+    arena_clear(&report.arena);
+    return text;
+}
+
+static void card_hours_are_split_by_day_project_and_model(void)
+{
+    books_open();
+    OK(put_host("a", "{'devices':[{'id':'g0','model':'A100'},{'id':'g1','model':'A100'},"
+                     "{'id':'n0','type':'nic'},"
+                     "{'id':'s','model':'T4','sharing':'hami','memory_mib':1000}]}"));
+    books_freeze(20 * HOUR);
+    OK(place("vm", "{'project':'p','devices':[{'count':2},{'type':'nic'}]}"));
+    OK(place("pod", "{'devices':[{'sharing':'hami','memory_mib':250}]}"));
+    books_freeze(10 * HOUR);
+    CHECK_TEXT(usage(0, 9), "/T4 2.50, p/A100 20.00");
+    books.holds_commits = true;
+    OK(amend("vm", ONE_GPU));
+    CHECK_TEXT(usage(0, 0), "/T4 1.00, p/A100 8.00");
+    OK(books_commit());
+    books_restart();
+    books_freeze(2 * HOUR);
+    OK(release("vm"));
+    OK(books_commit());
+    books_freeze(4 * HOUR);
+    CHECK_TEXT(usage(1, 1), "/T4 3.00, p/A100 14.00");
+    CHECK_TEXT(usage(2, 3), "");
+    books.call.project = "p";
+    CHECK_TEXT(usage(-20000, 1000000), "p/A100 22.00");
+    books_close();
+}
+
+static void neither_a_move_nor_a_clock_set_back_counts_twice(void)
+{
+    books_open();
+    OK(put_cards("a", 1));
+    OK(put_cards("b", 1));
+    OK(place("vm", ONE_GPU));
+    books_freeze(2 * HOUR);
+    OK(move("vm", NULL, NULL));
+    books_freeze(HOUR);
+    OK(confirm("vm"));
+    books.call.now.wall_ms -= 2 * HOUR;
+    OK(amend("vm", GPU_AND("'priority':1")));
+    books_freeze(3 * HOUR);
+    OK(release("vm"));
+    CHECK_TEXT(usage(0, 0), "/A100 4.00");
+    books_close();
+}
+
+static enum status_code put_token(const char *name, char digit, enum role role, const char *scope)
+{
+    char hash[65] = "";
+    memset(hash, digit, 64);
+    struct token token = {name, hash, role, .scope = scope};
+    return books_end(ledger_put_token(books_begin(), &books.call, &token, &books.status));
+}
+
+static const char *name_of_hash(char digit)
+{
+    char hash[65] = "";
+    memset(hash, digit, 64);
+    const struct token *token = ledger_token_by_hash(books.ledger, hash);
+    return token ? token->name : NULL;
+}
+
+static void tokens_are_found_by_hash_until_replaced_or_revoked(void)
+{
+    books_open();
+    OK(put_token("root", '1', ROLE_ADMIN, NULL));
+    OK(put_token("agent", '2', ROLE_AGENT, "a"));
+    FAILS(put_token("x", '3', ROLE_AGENT, NULL), STATUS_INVALID, "host");
+    FAILS(put_token("x", '3', ROLE_VIEWER, "p"), STATUS_INVALID, "role");
+    CHECK_INT(put_token("x", '1', ROLE_VIEWER, NULL), STATUS_ID_CONFLICT);
+    OK(put_token("root", '4', ROLE_ADMIN, NULL));
+    books.fault = FAULT_FAILED;
+    CHECK_INT(put_token("root", '5', ROLE_ADMIN, NULL), STATUS_UNAVAILABLE);
+    books.fault = FAULT_NONE;
+    CHECK(!name_of_hash('1') && !name_of_hash('5'));
+    books_restart();
+    CHECK_TEXT(name_of_hash('4'), "root");
+    CHECK_TEXT(ledger_token_after(books.ledger, "agent")->name, "root");
+    OK(books_end(ledger_remove_token(books_begin(), &books.call, "agent", &books.status)));
+    CHECK(!name_of_hash('2') && !ledger_token_by_name(books.ledger, "agent"));
+    books_close();
+}
+
+static void a_quota_counts_what_is_held_and_takes_nothing_away(void)
+{
+    books_open();
+    OK(put_cards("a", 3));
+    OK(place("x", "{'project':'p','devices':[{'count':2}]}"));
+    OK(put_quota("p", "{'cards':{'A100':1}}"));
+    books_restart();
+    FAILS(place("y", GPU_AND("'project':'p'")), STATUS_NO_FIT, "quota");
+    OK(books_end(ledger_remove_quota(books_begin(), &books.call, "p", &books.status)));
+    CHECK_INT(books_end(ledger_remove_quota(books_begin(), &books.call, "p", &books.status)),
+              STATUS_NOT_FOUND);
+    OK(place("y", GPU_AND("'project':'p'")));
+    books_close();
+}
+
+static void edit_database(const char *sql)
+{
+    REQUIRE(
+        sqlite_run_script(((struct sqlite *)books.store->database)->handle, sql, &books.status));
+}
+
+static void the_check_finds_differences_but_not_pending_writes(void)
+{
+    books_open();
+    OK(put_cards("a", 2));
+    OK(put_cards("b", 0));
+    OK(place("x", ONE_GPU));
+    books.holds_commits = true;
+    OK(release("x"));
+    OK(place("y", ONE_GPU));
+    OK(cordon("a", NULL, true));
+    CHECK_TEXT(books_problems(), "");
+    edit_database("UPDATE hosts SET cpu_milli = 1 WHERE name = 'a';"
+                  "UPDATE hosts SET name = 'c' WHERE name = 'b'");
+    CHECK_TEXT(books_problems(), "host a differs between memory and the database; "
+                                 "host b is in memory but not in the database; "
+                                 "host c is in the database but not in memory");
+    books_abandon();
+}
+
+static void the_check_finds_a_card_booked_twice(void)
+{
+    books_open();
+    OK(put_cards("a", 1));
+    OK(place("x", ONE_GPU));
+    struct allocation *twin = allocation_clone(books_allocation("x"));
+    REQUIRE(twin);
+    twin->id = "y";
+    fleet_add_allocation(ledger_fleet(books.ledger), twin);
+    CHECK_CONTAINS(books_problems(), "g0 of a is over-booked");
+    books_abandon();
+}
+
+static void note_begin(void *text)
+{
+    text_append(text, 256, "(");
+}
+
+static void note_end(void *text, enum status_code outcome, const char *predicate)
+{
+    text_append(text, 256, "%s%s)", status_code_name(outcome), predicate ? " with a reason" : "");
+}
+
+static void note_event(void *text, const struct log_event *event)
+{
+    text_append(text, 256, " %s ", event->action);
+}
+
+static void the_observer_hears_of_decisions_and_of_committed_events(void)
+{
+    char heard[256] = "";
+    books_open();
+    OK(put_cards("a", 1));
+    books.options.observer = (struct ledger_observer){note_begin, note_end, note_event, heard};
+    books_restart();
+    OK(place("x", ONE_GPU));
+    OK(place("x", ONE_GPU));
+    CHECK_INT(place("y", ONE_GPU), STATUS_NO_FIT);
+    books.fault = FAULT_FAILED;
+    CHECK_INT(release("x"), STATUS_UNAVAILABLE);
+    CHECK_TEXT(heard, "(ok) place (no_fit with a reason)");
+    books_close();
+}
+
+int main(void)
+{
+    const struct test tests[] = {
+        TEST(the_log_says_who_and_why_and_is_bounded),
+        TEST(card_hours_are_split_by_day_project_and_model),
+        TEST(neither_a_move_nor_a_clock_set_back_counts_twice),
+        TEST(tokens_are_found_by_hash_until_replaced_or_revoked),
+        TEST(a_quota_counts_what_is_held_and_takes_nothing_away),
+        TEST(the_check_finds_differences_but_not_pending_writes),
+        TEST(the_check_finds_a_card_booked_twice),
+        TEST(the_observer_hears_of_decisions_and_of_committed_events),
+    };
+    return RUN_SUITE(tests);
+}
