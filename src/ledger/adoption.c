@@ -304,8 +304,8 @@ static bool adopt_placement(struct operation *op, const char *id, struct request
         return false;
     if (digest_equal(fingerprint_placement(before->placements.items),
                      fingerprint_placement(placement)))
-        return before->state == ALLOCATION_ACTIVE ||
-               record(op, before, id, before->request, placement);
+        return (before->state == ALLOCATION_ACTIVE && request_equal(before->request, request)) ||
+               record(op, before, id, request, placement);
     trial_uncharge(op->fleet, &before->placements);
     bool fits = has_room(op->fleet, placement, op->status);
     trial_restore(op->fleet, before);

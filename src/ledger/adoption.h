@@ -46,7 +46,7 @@ bool ledger_adopt(struct ledger *ledger, const struct call *call, const struct a
                   struct status *status);
 
 /* Records one active instance with exactly this prepared request and these grants, `count` for
- * each entry. If the id already holds the same, it is at most confirmed; if it holds
+ * each entry. If the id is already so, nothing is written; if it asks for or holds
  * anything else, that is replaced. A conflict is STATUS_IN_USE, or STATUS_NOT_FOUND for an unknown
  * host or device. An id of another owner is STATUS_ID_CONFLICT. */
 const struct allocation *ledger_adopt_placement(struct ledger *ledger, const struct call *call,

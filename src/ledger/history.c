@@ -5,7 +5,8 @@
 
 #include "ledger/history_book.h"
 #include "model/text.h"
-#include "wire/timestamp.h"
+
+#define DAY_MS INT64_C(86400000)
 
 bool ledger_read_events(struct ledger *ledger, const struct event_filter *filter,
                         bool (*visit)(void *context, const struct log_event *event), void *context,

@@ -150,6 +150,8 @@ static void an_exact_placement_is_recorded_or_corrected(void)
     FAILS(adopt_exactly("other", "{'devices':[{'count':2}]}", "g0"), STATUS_INVALID, "count");
     OK(adopt_exactly("pod", GPU_AND("'owner':'k'"), "g2"));
     CHECK_TEXT(books_held("pod"), "active a:g2");
+    OK(adopt_exactly("pod", GPU_AND("'owner':'k','cpu_milli':500"), "g2"));
+    CHECK_INT(books_host("a")->cpu_milli_allocated, 500);
     books_close();
 }
 
