@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -183,6 +184,7 @@ bool sysfs_read(const char *root, struct sysfs *sysfs, struct status *status)
     const char *inner = arena_format(&sysfs->arena, "%s/sys", root);
     if (inner && access(inner, F_OK) == 0)
         root = inner;
+    sysfs->root = root;
     bool done =
         read_bus(sysfs, root, "pci", read_function, status) &&
         (read_bus(sysfs, root, "mdev", read_mdev, status) || status->code == STATUS_NOT_FOUND);
@@ -199,4 +201,12 @@ const struct pci_function *sysfs_function(const struct sysfs *sysfs, const char 
     if (!address || sysfs->function_count == 0)
         return NULL;
     return bsearch(&key, sysfs->functions, sysfs->function_count, sizeof key, compare_functions);
+}
+
+bool sysfs_is_still_bound(const struct sysfs *sysfs, const struct pci_function *function)
+{
+    char path[PATH_MAX], target[PATH_MAX] = "";
+    snprintf(path, sizeof path, "%s/bus/pci/devices/%s/driver", sysfs->root, function->address);
+    return readlink(path, target, sizeof target - 1) > 0 &&
+           text_equal(basename(target), function->driver);
 }

@@ -31,6 +31,7 @@ struct mediated_device {
 
 /* Ready when zeroed, and freed by clearing its arena. */
 struct sysfs {
+    const char *root;
     struct pci_function *functions; /* by address */
     size_t function_count;
     struct mediated_device *mdevs;
@@ -44,5 +45,8 @@ bool sysfs_read(const char *root, struct sysfs *sysfs, struct status *status);
 
 /* NULL if there is none. */
 const struct pci_function *sysfs_function(const struct sysfs *sysfs, const char *address);
+
+/* Looks again whether the function has the driver with which it was read. */
+bool sysfs_is_still_bound(const struct sysfs *sysfs, const struct pci_function *function);
 
 #endif

@@ -43,7 +43,8 @@ static void forget(struct vendor *vendor)
     vendor->last = NULL;
 }
 
-/* Marks the cards on the vendor's driver, except those in `answer`. */
+/* Marks the cards on the vendor's driver, except those in `answer`. A card that went to a guest while
+ * the tool ran is not sick. */
 static void mark_driven(const struct vendor *vendor, struct round *round, const struct host *answer,
                         const char *reason)
 {
@@ -51,7 +52,8 @@ static void mark_driven(const struct vendor *vendor, struct round *round, const 
         const struct pci_function *function = &round->sysfs.functions[i];
         struct device *card = cards_at(round->host, function->address);
         if (card && vendor_drives(vendor, function) &&
-            !(answer && cards_at(answer, function->address)))
+            !(answer && cards_at(answer, function->address)) &&
+ sysfs_is_still_bound(&round->sysfs, function))
             cards_mark_sick(round->host, card, reason);
     }
 }

@@ -1,14 +1,19 @@
 #include <assert.h>
 
-#include "formats/libvirt_domain.h"
+#include "discovery/guests.h"
 
+/* One domain, or several as virsh prints them. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct arena arena = {0};
-    struct libvirt_domain domain;
     struct status status;
-    if (libvirt_domain_read((const char *)data, size, "input", &arena, &domain, &status))
-        assert(domain.name && domain.memory_mib >= 0 && domain.cpu_milli >= 0);
-    arena_clear(&arena);
+    struct file file;
+    if (!file_from_bytes("input", data, size, &file, &status))
+        return 0;
+    struct domain_list list = {0};
+    domain_list_read(&file, &list, &status);
+    for (size_t i = 0; i < list.count; i++)
+        assert(list.items[i].name && list.items[i].memory_mib >= 0);
+    arena_clear(&list.arena);
+    file_clear(&file);
     return 0;
 }

@@ -1,0 +1,92 @@
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "discovery/tool.h"
+#include "support/suite.h"
+
+static struct file output;
+static struct status status;
+static bool kill_has_no_effect;
+
+/* Takes the place of the C library's, to play a process that waits in the kernel for a card. */
+int kill(pid_t pid, int sig)
+{
+    return kill_has_no_effect ? 0 : (int)syscall(SYS_kill, pid, sig);
+}
+
+static bool run_script(struct tool *tool, const char *script, struct patience patience)
+{
+    file_clear(&output);
+    tool->program = "sh";
+    return tool_run(tool, (const char *const[]){"-c", script, NULL}, &patience, &output, &status);
+}
+
+static const struct patience ample = {.limit_ms = 60000};
+static const struct patience brief = {.limit_ms = 20};
+
+static void arguments_reach_the_tool_as_they_are(void)
+{
+    struct tool tool = {.program = "echo"};
+    REQUIRE(tool_run(&tool, (const char *const[]){"$HOME; *", NULL}, &ample, &output, &status));
+    CHECK_TEXT(output.text, "$HOME; *\n");
+    file_clear(&output);
+    tool.program = "/absent/nvidia-smi";
+    CHECK(!tool_run(&tool, (const char *const[]){NULL}, &ample, &output, &status));
+    CHECK_INT(status.code, STATUS_NOT_FOUND);
+}
+
+static void a_failure_has_the_tools_complaint(void)
+{
+    struct tool tool = {0};
+    CHECK(!run_script(&tool, "echo; echo No driver; echo more; exit 9", ample));
+    CHECK_TEXT(status.detail, "sh: exited with status 9: No driver");
+    CHECK_INT(tool.exit_code, 9);
+    CHECK(!run_script(&tool, "kill -TERM $$", ample));
+    CHECK_CONTAINS(status.detail, "signal 15");
+    CHECK(!run_script(&tool, "exec yes", ample));
+    CHECK_INT(status.code, STATUS_TOO_LARGE);
+}
+
+static bool give_up(void *context)
+{
+    (void)context;
+    return false;
+}
+
+static void a_tool_that_hangs_is_killed(void)
+{
+    struct tool tool = {0};
+    CHECK(!run_script(&tool, "sleep 60; true", brief));
+    CHECK_CONTAINS(status.detail, "gave no answer within 0.02 s");
+    CHECK(!run_script(&tool, "sleep 60", (struct patience){60000, give_up, NULL}));
+    CHECK_CONTAINS(status.detail, "interrupted");
+    CHECK(waitpid(-1, NULL, WNOHANG) < 0);
+}
+
+static void no_second_process_joins_one_that_cannot_be_killed(void)
+{
+    struct tool tool = {0};
+    kill_has_no_effect = true;
+    CHECK(!run_script(&tool, "exec sleep 60", brief));
+    kill_has_no_effect = false;
+    REQUIRE(tool.stuck > 0);
+    CHECK(!run_script(&tool, "true", ample));
+    CHECK_CONTAINS(status.detail, "cannot be killed");
+    kill(tool.stuck, SIGKILL);
+    waitid(P_PID, (id_t)tool.stuck, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    CHECK(run_script(&tool, "true", ample));
+    CHECK(waitpid(-1, NULL, WNOHANG) < 0);
+}
+
+int main(void)
+{
+    const struct test tests[] = {
+        TEST(arguments_reach_the_tool_as_they_are),
+        TEST(a_failure_has_the_tools_complaint),
+        TEST(a_tool_that_hangs_is_killed),
+        TEST(no_second_process_joins_one_that_cannot_be_killed),
+    };
+    return RUN_SUITE(tests);
+}
