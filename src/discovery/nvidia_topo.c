@@ -92,7 +92,7 @@ static bool read_matrix(struct matrix *matrix, struct lines *lines, struct arena
                         struct status *status)
 {
     char *words[MOST_WORDS];
-    for (char *line; (line = lines_next(lines));) {
+    for (char *line; !arena->failed && (line = lines_next(lines));) {
         blank_escapes(line);
         size_t count = words_of(line, words, MOST_WORDS);
         if (!matrix->cells && is_header(words, count)) {

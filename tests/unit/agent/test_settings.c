@@ -64,7 +64,7 @@ static void a_lack_of_memory_never_gives_a_smaller_inventory(void)
         if (host)
             CHECK(inventory_digest(host, &digest, &status) && digest_equal(digest, whole));
         else
-            CHECK_INT(status.code, STATUS_NO_MEMORY);
+            CHECK_CONTAINS(status.detail, "out of memory");
         host_free(host);
     }
 }
