@@ -147,6 +147,7 @@ static const char *http_phrase(int http_status)
                    {403, "Forbidden"},
                    {404, "Not Found"},
                    {405, "Method Not Allowed"},
+                   {408, "Request Timeout"},
                    {409, "Conflict"},
                    {412, "Precondition Failed"},
                    {413, "Content Too Large"},

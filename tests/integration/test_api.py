@@ -26,7 +26,9 @@ class BadInput(ContractCase):
         self.before = self.state()
 
     def state(self):
-        return [self.api.get(f"/v1/{kind}") for kind in ("hosts", "allocations", "quotas", "events")]
+        return [
+            self.api.get(f"/v1/{kind}") for kind in ("hosts", "allocations", "quotas", "events")
+        ]
 
     def assert_refused(self, cases):
         for method, path, body, detail in cases:
@@ -40,7 +42,11 @@ class BadInput(ContractCase):
         guest = {"id": "g", "host": "a", "devices": [{"id": "gpu2"}]}
         census = {"owner": "kvm", "workloads": []}
         to_all = [
-            ("/v1/hosts", {"hosts": [new, {"name": "b", "devices": [{}]}]}, "hosts[1].devices[0].id"),
+            (
+                "/v1/hosts",
+                {"hosts": [new, {"name": "b", "devices": [{}]}]},
+                "hosts[1].devices[0].id",
+            ),
             ("/v1/hosts", {"hosts": [new, {}]}, "hosts[1].name: is required"),
             ("/v1/hosts", {"hosts": [new], "take_over": True}, "take_over: is not a known field"),
             ("/v1/hosts", {"hosts": [new, new]}, "new"),
@@ -186,7 +192,9 @@ class Listings(ContractCase):
     def test_pages_give_each_host_once_whatever_its_name(self):
         names = ["a b", "a&b=c", "a+b", "a/b", "b", "zürich"]
         self.api.post("/v1/hosts", {"hosts": [{"name": name} for name in reversed(names)]})
-        pages = [[host["name"] for host in page] for page in self.pages(self.api, "hosts", "limit=2")]
+        pages = [
+            [host["name"] for host in page] for page in self.pages(self.api, "hosts", "limit=2")
+        ]
         self.assertEqual(pages, [names[0:2], names[2:4], names[4:6]])
 
     def test_a_page_of_large_hosts_ends_early(self):
@@ -316,7 +324,8 @@ class Projects(ContractCase):
         pods = {"workloads": [{"namespace": "rival", "pod": "rival-pod"}]}
         report = {"id": card, "guests": ["rival-vm"], "telemetry": pods}
         self.api.post("/v1/hosts/a/heartbeat", {"devices": [report]})
-        for path in "hosts hosts/a allocations allocations?host=a quotas events usage".split():
+        listings = ("hosts", "hosts/a", "allocations", "allocations?host=a")
+        for path in (*listings, "quotas", "events", "usage"):
             with self.subTest(path):
                 self.assertIn("rival", self.api.send("GET", f"/v1/{path}").text)
                 self.assertNotIn("rival", json.dumps(self.team.get(f"/v1/{path}")))

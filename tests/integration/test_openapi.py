@@ -43,11 +43,16 @@ class Tour(ContractCase):
     """The client checks each exchange. The tour must get each success and use each parameter."""
 
     def test_real_replies_of_every_route_are_as_described(self):
-        for visit in (self.hosts, self.allocations, self.plans, self.books, self.service):
+        for visit in (
+            self.hosts,
+            self.allocations,
+            self.plans,
+            self.books,
+            self.kube,
+            self.service,
+        ):
             visit()
         for route, operation in OPERATIONS.items():
-            if "peer" in operation["x-admits"]:  # test_kube_* has the protocol's own messages
-                continue
             with self.subTest(route):
                 answers = [answer for answer in self.api.answered if answer[0] == route]
                 successes = {int(code) for code in operation["responses"] if code[0] == "2"}
@@ -123,6 +128,20 @@ class Tour(ContractCase):
         api.get("/v1/events?newest=true&allocation=vm&host=a&project=ml")
         api.get("/v1/usage?from=2020-01-01&to=2999-12-31")
         api.get("/v1/check")
+
+    def kube(self):
+        api = self.api
+        api.put("/v1/hosts/node", gpu_host(1, sharing="hami", owner="kubernetes"))
+        container = {"name": "main", "resources": {"limits": {"nvidia.com/gpu": "1"}}}
+        metadata = {"name": "train", "namespace": "ml", "uid": "u-1"}
+        pod = {"metadata": metadata, "spec": {"containers": [container]}}
+        names = ["node", "a", "unknown"]
+        nodes = {"items": [{"metadata": {"name": name}} for name in names]}
+        for verb in ("filter", "prioritize"):
+            api.post(f"/kube/{verb}", {"Pod": pod, "NodeNames": names})
+            api.post(f"/kube/{verb}", {"Pod": pod, "Nodes": nodes})
+        binding = {"PodName": "train", "PodNamespace": "ml", "PodUID": "u-1", "Node": "node"}
+        api.post("/kube/bind", binding)
 
     def service(self):
         api = self.api

@@ -150,6 +150,7 @@ static bool survey_host(struct survey *survey, const struct host *host)
         if (!row)
             return false;
         bool takes_work = host_is_open(host) && device->bar == BAR_NONE;
+        survey->summary->devices_by_bar[device->bar]++;
         row->total++;
         row->free += takes_work && device->use.holders == 0;
         row->unavailable += !takes_work;

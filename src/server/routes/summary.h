@@ -32,6 +32,7 @@ struct model_summary {
 /* Ready when zeroed, and freed by clearing its arena. It holds until the fleet changes. */
 struct fleet_summary {
     size_t hosts_by_state[HOST_STATE_COUNT];
+    size_t devices_by_bar[BAR_COUNT];
     struct mean utilization_percent;
     /* The host with most GPUs, then most memory per GPU, and its largest GPU. NULL without GPUs. */
     const struct host *best_host;
