@@ -12,10 +12,18 @@ enum {
     END = -1
 };
 
+/* cJSON takes 80 bytes or more for a value, so "[0,0,0,...]" would need 40 times its size. Real
+ * documents that are large have longer values. */
+enum {
+    FREE_VALUES = 1000000,
+    BYTES_PER_FURTHER_VALUE = 16
+};
+
 struct scan {
     const char *begin;
     const char *at;
     const char *end;
+    size_t values_left;
     enum json_mode mode;
     char **mended;
     struct status *status;
@@ -213,6 +221,8 @@ static bool scan_container(struct scan *scan, int closer, int depth)
 static bool scan_value(struct scan *scan, int depth)
 {
     skip_space(scan);
+    if (scan->values_left-- == 0)
+        return fault(scan, "the document has too many values; send it in parts");
     int byte = peek(scan);
     if (byte == '{' || byte == '[')
         return scan_container(scan, byte == '{' ? '}' : ']', depth + 1);
@@ -227,7 +237,8 @@ static bool scan_value(struct scan *scan, int depth)
 bool json_check_syntax(const char *text, size_t size, enum json_mode mode, char **mended,
                        struct status *status)
 {
-    struct scan scan = {text, text, text + size, mode, mended, status};
+    size_t most_values = FREE_VALUES + size / BYTES_PER_FURTHER_VALUE;
+    struct scan scan = {text, text, text + size, most_values, mode, mended, status};
     if (take_word(&scan, "\xFF\xFE") || take_word(&scan, "\xFE\xFF") ||
         (size >= 2 && !text[0] != !text[1]))
         return status_fail(status, STATUS_INVALID, "the text is UTF-16; JSON must be UTF-8");

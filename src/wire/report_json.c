@@ -1,5 +1,6 @@
 #include "wire/report_json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/limits.h"
@@ -103,15 +104,36 @@ static void read_moves(struct json array, struct plan *plan)
     }
 }
 
+static int compare_evictions(const void *a, const void *b)
+{
+    return strcmp(((const struct eviction *)a)->id, ((const struct eviction *)b)->id);
+}
+
+/* Sorts the evictions, since looking each up in the object would take quadratic time. */
+static void read_generations(struct json object, struct plan *plan)
+{
+    struct eviction *evictions = plan->evictions;
+    size_t count = plan->eviction_count;
+    qsort(evictions, count, sizeof *evictions, compare_evictions);
+    for (struct json member = json_members(object); json_step(&member);) {
+        struct eviction *eviction = bsearch(&(struct eviction){.id = member.key}, evictions, count,
+                                            sizeof *evictions, compare_evictions);
+        if (eviction)
+            eviction->generation = json_integer(member, 1, JSON_INTEGER_LIMIT, 0);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!evictions[i].generation)
+            json_fail(object, "needs one for each eviction, and lacks %s", evictions[i].id);
+}
+
 static void read_evictions(struct json array, struct json generations, struct plan *plan)
 {
     plan->evictions = json_room(array, PLAN_STEPS, sizeof *plan->evictions, &plan->arena);
-    for (struct json item = json_items(array); json_step(&item);) {
-        struct eviction *eviction = &plan->evictions[plan->eviction_count++];
-        eviction->id = json_name_copy(item, &plan->arena);
-        if (eviction->id)
-            eviction->generation = json_amount(json_required(json_get(generations, eviction->id)));
-    }
+    for (struct json item = json_items(array); json_step(&item);)
+        plan->evictions[plan->eviction_count++].id = json_name_copy(item, &plan->arena);
+    if (plan->evictions && json_ok(array))
+        read_generations(generations, plan);
+    json_skip(generations); /* a client may have struck an eviction out */
 }
 
 static void read_obstacles(struct json array, struct plan *plan)

@@ -80,7 +80,7 @@ static void check(const char *text, size_t size, enum json_mode mode,
     struct json_writer second = {0};
     if (pass(text, size, mode, copy, &first)) {
         bool accepted = pass(first.text, first.size, mode, copy, &second);
-        assert(accepted && first.size == second.size);
+        assert(accepted && first.text && second.text && first.size == second.size);
         assert(memcmp(first.text, second.text, first.size) == 0);
     }
     json_writer_clear(&first);

@@ -282,7 +282,7 @@ class Summary(ContractCase):
     def test_unknown_models_are_not_pooled_and_unknown_load_is_not_idle(self):
         self.api.put("/v1/hosts/a", gpu_host(4, model="Q"))
         self.api.put("/v1/hosts/b", gpu_host(8, model="P"))
-        self.api.put("/v1/hosts/c", gpu_host(1, model="Q"))
+        self.api.put("/v1/hosts/c", {"devices": [{"id": "gpu0", "model": "Q", "type": "GPU"}]})
         report = {"id": "gpu0", "telemetry": {"utilization_percent": 20}}
         self.api.post("/v1/hosts/c/heartbeat", {"devices": [report]})
         fleet = self.api.get("/v1/fleet")

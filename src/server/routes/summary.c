@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "model/limits.h"
 
@@ -34,7 +35,7 @@ static int compare_rows(const struct row *left, const struct row *right)
     const struct model_summary *b = &right->sums;
     int order = strcmp(a->model ? a->model : "", b->model ? b->model : "");
     if (order == 0)
-        order = strcmp(a->type, b->type);
+        order = strcasecmp(a->type, b->type);
     return order ? order : (int)a->sharing - (int)b->sharing;
 }
 
@@ -89,11 +90,8 @@ static double part_left(int64_t free_amount, int64_t allocated)
 
 /* Each GPU comes with an equal part of its host's CPU and memory. This is the part of the usable
  * GPU capacity whose own CPU and memory are still free. */
-static double part_supported(const struct host *host, const struct room *rooms, size_t gpu_count)
+static double part_supported(const struct host *host, size_t gpu_count, double usable)
 {
-    double usable = 0;
-    for (size_t i = 0; i < host->device_count; i++)
-        usable += host->devices[i].is_gpu ? rooms[i].usable : 0;
     double supported =
         (double)gpu_count * fmin(part_left(host->cpu_milli_free, host->cpu_milli_allocated),
                                  part_left(host->memory_mib_free, host->memory_mib_allocated));
@@ -138,13 +136,16 @@ static bool survey_host(struct survey *survey, const struct host *host)
     survey->summary->hosts_by_state[host_state_of(host)]++;
     consider_as_best(survey, host);
     struct room rooms[LIMIT_DEVICES];
+    size_t count = host->device_count;
     size_t gpu_count = 0;
-    for (size_t i = 0; i < host->device_count; i++) {
+    double usable_gpus = 0;
+    for (size_t i = 0; i < count; i++) {
         rooms[i] = host_is_open(host) ? room_of(&host->devices[i]) : (struct room){0};
         gpu_count += host->devices[i].is_gpu;
+        usable_gpus += host->devices[i].is_gpu ? rooms[i].usable : 0;
     }
-    double supported = part_supported(host, rooms, gpu_count);
-    for (size_t i = 0; i < host->device_count; i++) {
+    double supported = part_supported(host, gpu_count, usable_gpus);
+    for (size_t i = 0; i < count; i++) {
         const struct device *device = &host->devices[i];
         struct model_summary *row = find_sums(survey, device);
         if (!row)

@@ -30,7 +30,7 @@ static void check_whole(const struct fleet_summary *summary)
 {
     REQUIRE(summary->model_count == MODELS);
     for (int i = 0; i < MODELS; i++) {
-        char model[16];
+        char model[32];
         snprintf(model, sizeof model, "model-%02d", i);
         CHECK_TEXT(summary->models[i].model, model);
         CHECK_INT(summary->models[i].free, i != 7);

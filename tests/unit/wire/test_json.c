@@ -96,6 +96,20 @@ static void nesting_has_a_limit(void)
     CHECK_CONTAINS(status.detail, "the nesting is too deep");
 }
 
+static void a_flood_of_tiny_values_is_refused_before_it_takes_memory(void)
+{
+    size_t size = 4 << 20;
+    char *text = malloc(size);
+    REQUIRE(text);
+    for (size_t i = 0; i < size; i++)
+        text[i] = i % 2 ? '0' : ',';
+    text[0] = '[';
+    text[size - 2] = ']';
+    CHECK(!json_ok(parse_bytes(text, size - 1, JSON_LENIENT)));
+    CHECK_CONTAINS(status.detail, "too many values");
+    free(text);
+}
+
 static void a_bom_and_escapes_are_read(void)
 {
     struct json root = parse("\xEF\xBB\xBF{\"\\u0061\": \"\\ud83d\\ude00\\/\\u00e9\"}\r\n");
@@ -202,6 +216,7 @@ int main(void)
         TEST(bad_syntax_is_refused_with_its_place),
         TEST(every_cut_of_a_document_is_refused),
         TEST(nesting_has_a_limit),
+        TEST(a_flood_of_tiny_values_is_refused_before_it_takes_memory),
         TEST(a_bom_and_escapes_are_read),
         TEST(a_repeated_field_is_named),
         TEST(an_unread_field_is_named_only_if_strict),
