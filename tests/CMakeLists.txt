@@ -33,3 +33,7 @@ foreach(test IN LISTS tests)
 endforeach()
 
 include(fuzz/fuzz.cmake OPTIONAL)
+
+add_test(NAME library.example COMMAND rank_hosts)
+set_tests_properties(library.example PROPERTIES PASS_REGULAR_EXPRESSION
+                     "^4 cards .*\nb: gpu0 and gpu1\nnot a: needs 2 cards .*\nnot c: rack r2 is too warm\n$")
