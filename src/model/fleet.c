@@ -63,9 +63,12 @@ static bool has_better_claim(const struct device *a, const struct device *b)
 
 /* A renamed or re-imaged host lists cards that its old name lists too. Of the devices with one
  * UUID, only one takes work: the one that is held, or else the one registered last. The caller
- * refreshes `busy` itself. */
-static void settle_uuid(struct fleet *fleet, struct device *first, const struct host *busy)
+ * refreshes the device's own host. */
+static void settle_uuid(struct fleet *fleet, const struct device *device)
 {
+    if (!device->has_namesake)
+        return;
+    struct device *first = fleet_first_card(fleet, device);
     const struct device *winner = first;
     int held = 0;
     for (struct device *card = first; card; card = fleet_next_card(card)) {
@@ -77,19 +80,10 @@ static void settle_uuid(struct fleet *fleet, struct device *first, const struct 
         bool doubled = card != winner || held > 1;
         bool changed = doubled != card->doubled;
         card->doubled = doubled;
-        if (changed && card->host != busy)
+        card->has_namesake = true;
+        if (changed && card->host != device->host)
             refresh(fleet, card->host);
     }
-}
-
-/* Starts from the device, not the root, since nearly every UUID is alone. */
-static void settle_device(struct fleet *fleet, struct device *device)
-{
-    if (!has_uuid(device))
-        return;
-    const struct device *before = RB_PREV(uuid_tree, NULL, device);
-    bool is_first = !before || strcmp(before->id, device->id) != 0;
-    settle_uuid(fleet, is_first ? device : fleet_first_card(fleet, device->id), device->host);
 }
 
 /* Adds (+1) or takes away (-1) one grant. */
@@ -104,7 +98,7 @@ static void count_grant(struct fleet *fleet, const struct grant *grant, int sign
     else
         card_use_remove(&device->use, &share);
     if (device->use.holders == (sign > 0))
-        settle_device(fleet, device);
+        settle_uuid(fleet, device);
 }
 
 static void count_placement(struct fleet *fleet, const struct placement *placement, int sign)
@@ -206,7 +200,7 @@ void fleet_remove_host(struct fleet *fleet, struct host *host)
         struct device *device = &host->devices[i];
         if (has_uuid(device)) {
             RB_REMOVE(uuid_tree, &fleet->uuids, device);
-            settle_uuid(fleet, fleet_first_card(fleet, device->id), NULL);
+            settle_uuid(fleet, device);
         }
     }
 }
@@ -228,8 +222,8 @@ struct host *fleet_put_host(struct fleet *fleet, struct host *host)
     fleet->reserved_host_count += is_reserved(host);
     for (size_t i = 0; i < host->device_count; i++) {
         if (has_uuid(&host->devices[i])) {
-            RB_INSERT(uuid_tree, &fleet->uuids, &host->devices[i]);
-            settle_device(fleet, &host->devices[i]);
+            fleet_add_card(fleet, &host->devices[i]);
+            settle_uuid(fleet, &host->devices[i]);
         }
     }
     while ((tenant = LIST_FIRST(&moving))) {

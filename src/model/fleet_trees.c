@@ -43,6 +43,8 @@ static int compare_members(const struct placement *a, const struct placement *b)
 
 static int compare_cards(const struct device *a, const struct device *b)
 {
+    if (a->id_hash != b->id_hash)
+        return a->id_hash < b->id_hash ? -1 : 1;
     int order = strcmp(a->id, b->id);
     return order ? order
                  : compare_texts(a->host ? a->host->name : NULL, b->host ? b->host->name : NULL);
@@ -137,20 +139,33 @@ struct placement *fleet_next_member(const struct placement *member)
     return if_member(RB_NEXT(group_tree, NULL, (struct placement *)member), member->request);
 }
 
-static struct device *if_named(struct device *device, const char *id)
+static struct device *if_namesake(struct device *other, const struct device *device)
 {
-    return device && strcmp(device->id, id) == 0 ? device : NULL;
+    return other && other->id_hash == device->id_hash && strcmp(other->id, device->id) == 0 ? other
+                                                                                            : NULL;
 }
 
-struct device *fleet_first_card(const struct fleet *fleet, const char *id)
+struct device *fleet_first_card(const struct fleet *fleet, const struct device *device)
 {
     struct device key;
-    key.id = id;
+    key.id = device->id;
+    key.id_hash = device->id_hash;
     key.host = NULL;
-    return if_named(RB_NFIND(uuid_tree, &readable(fleet)->uuids, &key), id);
+    return if_namesake(RB_NFIND(uuid_tree, &readable(fleet)->uuids, &key), device);
 }
 
 struct device *fleet_next_card(struct device *device)
 {
-    return if_named(RB_NEXT(uuid_tree, NULL, device), device->id);
+    return if_namesake(RB_NEXT(uuid_tree, NULL, device), device);
+}
+
+void fleet_add_card(struct fleet *fleet, struct device *device)
+{
+    struct digest digest = {0};
+    digest_text(&digest, device->id);
+    device->id_hash = digest.low;
+    RB_INSERT(uuid_tree, &fleet->uuids, device);
+    device->doubled = false;
+    device->has_namesake =
+        if_namesake(RB_PREV(uuid_tree, NULL, device), device) || fleet_next_card(device);
 }

@@ -56,7 +56,8 @@ static bool enter_link(struct host *host, const struct link *link, struct status
 {
     const struct device *a = host_find_device(host, link->a);
     const struct device *b = host_find_device(host, link->b);
-    if (!text_require_name(link->a, "a", status) || !text_require_name(link->b, "b", status) ||
+    if ((!a && !text_require_name(link->a, "a", status)) ||
+        (!b && !text_require_name(link->b, "b", status)) ||
         !number_check(link->lanes, 0, LIMIT_LANES, "lanes", status))
         return false;
     if (!a || !b)
@@ -213,7 +214,7 @@ bool host_derive_structure(struct host *host, struct status *status)
         host->order[i] = device->parent_index = device->group_index = i;
         device->use = (struct card_use){0};
         device->illegal_holders = 0;
-        device->has_kin = device->doubled = false;
+        device->has_kin = device->doubled = device->has_namesake = false;
         device->is_gpu = text_equal_nocase(device->type, "gpu");
         device->host = host;
         device->card_sets = 0;

@@ -10,7 +10,7 @@
 
 bool text_equal(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    return a == b || (a && b && strcmp(a, b) == 0);
 }
 
 bool text_equal_nocase(const char *a, const char *b)
@@ -63,12 +63,22 @@ static bool has_control(const char *text)
     return false;
 }
 
+static bool is_printable_ascii(const char *text, size_t size)
+{
+    bool printable = true;
+    for (size_t i = 0; i < size; i++)
+        printable &= text[i] >= ' ' && text[i] <= '~';
+    return printable;
+}
+
 static bool check_text(const char *text, size_t limit, const char *field, struct status *status)
 {
     size_t size = strlen(text);
     if (size > limit)
         return status_fail(status, STATUS_INVALID, "%s: has %zu bytes; the limit is %zu", field,
                            size, limit);
+    if (is_printable_ascii(text, size))
+        return true;
     if (!text_is_utf8(text, size))
         return status_fail(status, STATUS_INVALID, "%s: is not UTF-8 text", field);
     if (has_control(text))
