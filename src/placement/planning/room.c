@@ -1,9 +1,18 @@
 /* A plan for a request: room is cleared for one instance after the other. */
 #include "placement/planning/planner.h"
 
+/* For several instances, a destination may take the room that a later instance needs, and waiting
+ * may leave a mover nowhere to go. So these are tried in turn. */
+enum approach {
+    DESTINATIONS_LAST,
+    DESTINATIONS_AT_ONCE,
+    DESTINATIONS_LAST_OR_EVICT
+};
+
 struct progress {
-    struct planner planner;
+    struct planner *planner;
     const struct request *request;
+    enum approach approach;
     struct placement *placements; /* charged */
     size_t placed;
     struct tenants_of_host *cleared; /* the leavers are lifted and their destinations charged */
@@ -13,20 +22,44 @@ struct progress {
 
 static void enter(struct progress *progress, const struct vacancy *vacancy)
 {
-    struct planner *planner = &progress->planner;
+    struct planner *planner = progress->planner;
     planner_close_host(planner, vacancy->host);
     progress->cleared[progress->cleared_count++] = vacancy->tenants;
     for (size_t i = 0; i < vacancy->tenants.count; i++) {
         struct tenant *tenant = &vacancy->tenants.items[i];
         if (tenant->fate != FATE_STAYS)
             tenant_lift(planner, tenant);
+        if (progress->approach != DESTINATIONS_AT_ONCE)
+            tenant->to.count = 0;
         tenant_charge_destination(planner, tenant, true);
     }
 }
 
+static bool send_off(struct progress *progress, struct tenant *tenant)
+{
+    if (tenant->fate != FATE_MOVES)
+        return true;
+    if (relocate(progress->planner, tenant, 1) == FOUND) {
+        tenant_charge_destination(progress->planner, tenant, true);
+        return true;
+    }
+    tenant->fate = FATE_EVICTED;
+    return progress->approach == DESTINATIONS_LAST_OR_EVICT &&
+           can_be_evicted(tenant->allocation, progress->request);
+}
+
+static bool send_off_movers(struct progress *progress)
+{
+    for (size_t i = 0; i < progress->cleared_count; i++)
+        for (size_t j = 0; j < progress->cleared[i].count; j++)
+            if (!send_off(progress, &progress->cleared[i].items[j]))
+                return false;
+    return true;
+}
+
 static bool place_next(struct progress *progress)
 {
-    struct planner *planner = &progress->planner;
+    struct planner *planner = progress->planner;
     struct placement *placement = &progress->placements[progress->placed];
     if (planner_place(planner, progress->request, false, placement) != FOUND) {
         struct vacancy vacancy = vacancy_find(planner, progress->request);
@@ -43,7 +76,7 @@ static bool place_next(struct progress *progress)
 
 static void restore_fleet(struct progress *progress)
 {
-    struct planner *planner = &progress->planner;
+    struct planner *planner = progress->planner;
     for (size_t i = 0; i < progress->placed; i++)
         fleet_uncharge(planner->placer->fleet, &progress->placements[i]);
     for (size_t i = 0; i < progress->cleared_count; i++) {
@@ -73,7 +106,21 @@ static void write_plan(const struct progress *progress, struct plan *plan)
         placements_copy(&plan->arena, &(struct placements){progress->placements, progress->placed});
     plan->minimal = (plan->move_count == 1 && plan->eviction_count == 0) ||
                     (progress->proven && progress->request->instances == 1 &&
-                     is_local(progress->planner.placer, progress->request));
+                     is_local(progress->planner->placer, progress->request));
+}
+
+static bool attempt(struct progress *progress, enum approach approach)
+{
+    size_t instances = (size_t)progress->request->instances;
+    progress->approach = approach;
+    progress->placed = progress->cleared_count = 0;
+    progress->planner->closed = (struct names){0};
+    bool found = progress->placements && progress->cleared;
+    while (found && progress->placed < instances)
+        found = place_next(progress);
+    found = found && (approach == DESTINATIONS_AT_ONCE || send_off_movers(progress));
+    restore_fleet(progress);
+    return found;
 }
 
 /* Whether the request would fit if all left that may. */
@@ -121,18 +168,19 @@ bool plan_request(struct placer *placer, const struct request *request, struct p
         return false;
 
     size_t instances = (size_t)request->instances;
-    struct progress progress = {.planner = planner_start(placer), .request = request};
-    struct planner *planner = &progress.planner;
-    progress.placements = arena_array(&planner->arena, instances, sizeof *progress.placements);
-    progress.cleared = arena_array(&planner->arena, instances, sizeof *progress.cleared);
-    bool found = progress.placements && progress.cleared;
-    while (found && progress.placed < instances)
-        found = place_next(&progress);
-    restore_fleet(&progress);
+    struct planner planner = planner_start(placer);
+    struct progress progress = {
+        .planner = &planner,
+        .request = request,
+        .placements = arena_array(&planner.arena, instances, sizeof *progress.placements),
+        .cleared = arena_array(&planner.arena, instances, sizeof *progress.cleared)};
+    bool found = (instances > 1 && attempt(&progress, DESTINATIONS_LAST)) ||
+                 attempt(&progress, DESTINATIONS_AT_ONCE) ||
+                 (instances > 1 && attempt(&progress, DESTINATIONS_LAST_OR_EVICT));
     if (found)
         write_plan(&progress, plan);
     bool proven = !found && ((progress.placed == 0 && progress.proven) ||
-                             fits_at_best(planner, request) == IMPOSSIBLE);
-    planner->out_of_memory |= plan->arena.failed;
-    return planner_finish(planner, status) && (found || refuse(proven, status));
+                             fits_at_best(&planner, request) == IMPOSSIBLE);
+    planner.out_of_memory |= plan->arena.failed;
+    return planner_finish(&planner, status) && (found || refuse(proven, status));
 }
