@@ -78,7 +78,9 @@ class Handover(BindCase):
 
     def test_hami_before_init_containers(self):
         self.start(hami_node("a", 1), settings="hami_lists_init_containers = no")
-        self.assertIn("init containers", self.schedule(self.pod("q", initContainers=[container(gpu=1)])))
+        self.assertIn(
+            "init containers", self.schedule(self.pod("q", initContainers=[container(gpu=1)]))
+        )
         pod = self.share("p", initContainers=[container("step")])
         self.assertEqual(self.schedule(pod), "")
         self.assertEqual(annotations(pod)[DEVICES], "GPU-a-0,NVIDIA,1000,0:;")
@@ -90,7 +92,9 @@ class Handover(BindCase):
         pod = self.pod("p", container(gpu=2, gpumem=8000))
         self.assertEqual(self.schedule(pod), "")
         cuts = json.loads(annotations(pod)["hami.io/vgpu-mig-allocations"])
-        self.assertEqual([(c["deviceIndex"], c["profile"]) for c in cuts], [(0, "3g.20gb"), (1, "3g.20gb")])
+        self.assertEqual(
+            [(c["deviceIndex"], c["profile"]) for c in cuts], [(0, "3g.20gb"), (1, "3g.20gb")]
+        )
         self.assertCountEqual([cut["placement"] for cut in cuts], places)
         before = books(self.api)
         self.daemon.stop()
@@ -177,7 +181,9 @@ class Failures(BindCase):
         for ending in "/nodes/a", "/pods/p", "/binding":
             with self.subTest(ending):
                 self.mock.hook = lambda call, ending=ending: (
-                    failure(403, "denied by policy") if call.path.endswith(ending) else call.perform()
+                    failure(403, "denied by policy")
+                    if call.path.endswith(ending)
+                    else call.perform()
                 )
                 self.assertIn("denied by policy", self.schedule(pod))
                 self.assertEqual(books(self.api), {})

@@ -126,7 +126,9 @@ class RealControlPlane(unittest.TestCase):
         whole = [(CARD_MIB, 100)] * 2
         self.assertEqual(sizes, {"part": [(3000, 30)], "half": [(8192, 0)], "whole": whole})
         for pod in pods.values():
-            self.assertEqual(pod["metadata"]["labels"]["hami.io/vgpu-node"], pod["spec"]["nodeName"])
+            self.assertEqual(
+                pod["metadata"]["labels"]["hami.io/vgpu-node"], pod["spec"]["nodeName"]
+            )
         self.assert_books_are_the_clusters()
 
     def test_a_burst_fills_the_cards_and_no_more(self):

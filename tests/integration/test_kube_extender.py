@@ -27,7 +27,9 @@ class Extender(harness.DaemonCase):
         self.api.post("/v1/hosts", {"hosts": [{"name": n} | d for n, d in documents.items()]})
 
     def ask(self, asked, verb="filter"):
-        return self.api.post(f"/kube/{verb}", {"Pod": asked, "Nodes": None, "NodeNames": self.names})
+        return self.api.post(
+            f"/kube/{verb}", {"Pod": asked, "Nodes": None, "NodeNames": self.names}
+        )
 
     def survivors(self, *containers, **options):
         return self.ask(pod(*containers, **options))["NodeNames"]

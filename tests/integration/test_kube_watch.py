@@ -44,7 +44,9 @@ class Nodes(ClusterCase):
         pod = self.mock.put("pods", running_pod("p", "a", "GPU-a-0,NVIDIA,1000,0:;"))
         self.start(hami_node("a"))
         self.mock.delete("nodes", "a")
-        wait_until(lambda: self.api.get(f"/v1/allocations/{allocation_id(pod)}")["degraded"], "loss")
+        wait_until(
+            lambda: self.api.get(f"/v1/allocations/{allocation_id(pod)}")["degraded"], "loss"
+        )
         self.mock.delete("pods", "p")
         wait_until(lambda: not self.hosts(), "the host to go")
 

@@ -94,10 +94,14 @@ static void reads_each_form_with_commas(void)
         enum sharing sharing;
         enum kube_plugin plugin;
     } cases[] = {
-        {"'hami.io/node-nvidia-register':'G,4,800,100,NVIDIA-NVIDIA A30,1,true:',", 800, SHARING_HAMI, KUBE_PLUGIN_HAMI},
-        {"'hami.io/node-nvidia-register':'G,4,800,200,NVIDIA A30,-1,true,0,mps:',", 800, SHARING_HAMI, KUBE_PLUGIN_HAMI_MPS},
-        {"'volcano.sh/node-vgpu-register':'G,4,800,NVIDIA A30,true',", 8000, SHARING_HAMI, KUBE_PLUGIN_VOLCANO},
-        {"'volcano.sh/node-vgpu-register':'G,4,800,NVIDIA A30,true,mig:\\n',", 8000, SHARING_MIG, KUBE_PLUGIN_VOLCANO},
+        {"'hami.io/node-nvidia-register':'G,4,800,100,NVIDIA-NVIDIA A30,1,true:',", 800,
+         SHARING_HAMI, KUBE_PLUGIN_HAMI},
+        {"'hami.io/node-nvidia-register':'G,4,800,200,NVIDIA A30,-1,true,0,mps:',", 800,
+         SHARING_HAMI, KUBE_PLUGIN_HAMI_MPS},
+        {"'volcano.sh/node-vgpu-register':'G,4,800,NVIDIA A30,true',", 8000, SHARING_HAMI,
+         KUBE_PLUGIN_VOLCANO},
+        {"'volcano.sh/node-vgpu-register':'G,4,800,NVIDIA A30,true,mig:\\n',", 8000, SHARING_MIG,
+         KUBE_PLUGIN_VOLCANO},
     };
     struct import import = {.options.volcano_memory_factor = 10};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -116,8 +120,9 @@ static void reads_each_form_with_commas(void)
 static void counts_cards_and_not_their_replicas(void)
 {
     struct import import = {0};
-    const struct host *host = read_node(&import, "labels",
-        GPU("count", "2") GPU("product", "Tesla-T4-SHARED") GPU("replicas", "4"), "8");
+    const struct host *host =
+        read_node(&import, "labels",
+                  GPU("count", "2") GPU("product", "Tesla-T4-SHARED") GPU("replicas", "4"), "8");
     REQUIRE(host && host->device_count == 2);
     CHECK_TEXT(host->devices[1].model, "Tesla-T4");
     CHECK(host->devices[1].sharing == SHARING_UNLIMITED && host->devices[1].slots == 4);
@@ -132,8 +137,10 @@ static void counts_cards_and_not_their_replicas(void)
 static void an_instance_of_strategy_single_is_no_whole_card(void)
 {
     struct import import = {0};
-    const struct host *host = read_node(&import, "labels",
-        GPU("count", "7") GPU("product", "A100-SXM4-40GB-MIG-1g.5gb-SHARED") GPU("memory", "4864"), "7");
+    const struct host *host = read_node(
+        &import, "labels",
+        GPU("count", "7") GPU("product", "A100-SXM4-40GB-MIG-1g.5gb-SHARED") GPU("memory", "4864"),
+        "7");
     REQUIRE(host && host->device_count == 7 && host->devices[6].sharing == SHARING_MIG);
     REQUIRE(host->devices[6].mig->place_count == 1);
     CHECK_TEXT(host->devices[6].mig->places->profile, "1g.5gb");

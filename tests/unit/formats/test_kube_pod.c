@@ -99,8 +99,10 @@ static void follows_hamis_and_volcanos_defaults(void)
     check_shares("", WITH(CARDS(1) ",'nvidia.com/gpucores':'0'"), "1x100%/0 ");
     check_shares("", WITH(SHARE(1, 3k) ",'nvidia.com/gpucores':250"), "1x3000/100 ");
     check_shares("", WITH(PERCENT(1, 40) ",'nvidia.com/gpumem':'5'"), "1x5/0 ");
-    check_shares("", WITH("'volcano.sh/vgpu-number':'1','volcano.sh/vgpu-memory':'5',"
-                          "'volcano.sh/vgpu-memory-percentage':'40'"), "1x40%/0 ");
+    check_shares("",
+                 WITH("'volcano.sh/vgpu-number':'1','volcano.sh/vgpu-memory':'5',"
+                      "'volcano.sh/vgpu-memory-percentage':'40'"),
+                 "1x40%/0 ");
     check_shares("", WITH(SHARE(1, 5)) ",{}," WITH(SHARE(2, 1)), "2x1/0 1x5/0 shared");
 }
 
@@ -118,8 +120,10 @@ static void counts_init_containers_at_their_peak(void)
 static void counts_cards_where_the_kubelet_chooses_them(void)
 {
     check_request(SHARING_EXCLUSIVE, WITH(CARDS(3)), WITH(CARDS(1)) "," WITH(CARDS(1)), "3x0/0 ");
-    check_request(SHARING_EXCLUSIVE, SIDECAR(CARDS(1)) "," WITH(CARDS(3)), WITH(CARDS(1)), "4x0/0 ");
-    check_request(SHARING_EXCLUSIVE, WITH(CARDS(3)) "," SIDECAR(CARDS(1)), WITH(CARDS(1)), "3x0/0 ");
+    check_request(SHARING_EXCLUSIVE, SIDECAR(CARDS(1)) "," WITH(CARDS(3)), WITH(CARDS(1)),
+                  "4x0/0 ");
+    check_request(SHARING_EXCLUSIVE, WITH(CARDS(3)) "," SIDECAR(CARDS(1)), WITH(CARDS(1)),
+                  "3x0/0 ");
     check_request(SHARING_UNLIMITED, "", WITH("'nvidia.com/gpu.shared':'2'"), "1x0/0 1x0/0 shared");
     check_request(SHARING_MIG, "", WITH("'nvidia.com/mig-1g.5gb.me':'1'"), "1x0/01g.5gb+me ");
 }
@@ -186,8 +190,9 @@ static void add_container(char *list, uint64_t *seed, bool may_be_sidecar)
 {
     int cards = draw(seed, 4);
     text_append(list, TEXT_SIZE / 4, "%s{%s'resources':{'limits':{'nvidia.com/gpu':%d,'%s':%d}}}",
-                *list ? "," : "", may_be_sidecar && !draw(seed, 3) ? "'restartPolicy':'Always'," : "",
-                cards, draw(seed, 3) ? "nvidia.com/gpumem" : "nvidia.com/gpumem-percentage",
+                *list ? "," : "",
+                may_be_sidecar && !draw(seed, 3) ? "'restartPolicy':'Always'," : "", cards,
+                draw(seed, 3) ? "nvidia.com/gpumem" : "nvidia.com/gpumem-percentage",
                 cards ? 1 + draw(seed, 15) : 0);
 }
 
@@ -200,9 +205,12 @@ static struct placement place_anyhow(const struct request *request, struct host 
         card = request->share_cards ? (size_t)draw(seed, 3) : card;
         for (int32_t n = 0; n < request->entries[i].count; n++) {
             struct device *device = &host->devices[card++ % 3];
-            grants[placement.grant_count++] = (struct grant){
-                .device_id = device->id, .device = device, .entry = (int32_t)i, .sharing = SHARING_HAMI,
-                .memory_mib = entry_share(&request->entries[i], device).memory_mib};
+            grants[placement.grant_count++] =
+                (struct grant){.device_id = device->id,
+                               .device = device,
+                               .entry = (int32_t)i,
+                               .sharing = SHARING_HAMI,
+                               .memory_mib = entry_share(&request->entries[i], device).memory_mib};
         }
     }
     return placement;
@@ -212,7 +220,8 @@ static int64_t held_mib(const struct placement *placement, const char *card)
 {
     int64_t sum = 0;
     for (size_t i = 0; i < placement->grant_count; i++)
-        sum += text_equal(placement->grants[i].device_id, card) ? placement->grants[i].memory_mib : 0;
+        sum +=
+            text_equal(placement->grants[i].device_id, card) ? placement->grants[i].memory_mib : 0;
     return sum;
 }
 
@@ -221,7 +230,8 @@ static void check_handover(struct kube_pod *pod, struct host *host, uint64_t *se
     struct status status;
     size_t first_entries[8];
     struct grant grants[32];
-    struct request *request = kube_request(pod, kube_terms_of(pod, host), "a", first_entries, &status);
+    struct request *request =
+        kube_request(pod, kube_terms_of(pod, host), "a", first_entries, &status);
     REQUIRE(request);
     struct placement given = place_anyhow(request, host, grants, seed), held;
     struct json_writer writer = {0};

@@ -18,13 +18,30 @@ static void reads_every_spelling(void)
         const char *text;
         int64_t value;
     } cases[] = {
-        {"0", 0},          {"-0", 0},          {"3k", 3000},          {"1M", 1000000},
-        {"4G", 4000000000}, {"1Ki", 1024},     {"1536Mi", 1610612736}, {"1.5Gi", 1610612736},
-        {"2000m", 2},      {"1.0", 1},         {"1.", 1},             {".5k", 500},
-        {"12e2", 1200},    {"3E3", 3000},      {"50e-1", 5},          {"1e+2", 100},
-        {"+5", 5},         {"007", 7},         {"3000000u", 3},       {"1000000000n", 1},
-        {"1Pi", INT64_C(1) << 50},             {"0.001E", 1000000000000000},
-        {"0e999999999", 0}, {"1.000000000000000000000000", 1},
+        {"0", 0},
+        {"-0", 0},
+        {"3k", 3000},
+        {"1M", 1000000},
+        {"4G", 4000000000},
+        {"1Ki", 1024},
+        {"1536Mi", 1610612736},
+        {"1.5Gi", 1610612736},
+        {"2000m", 2},
+        {"1.0", 1},
+        {"1.", 1},
+        {".5k", 500},
+        {"12e2", 1200},
+        {"3E3", 3000},
+        {"50e-1", 5},
+        {"1e+2", 100},
+        {"+5", 5},
+        {"007", 7},
+        {"3000000u", 3},
+        {"1000000000n", 1},
+        {"1Pi", INT64_C(1) << 50},
+        {"0.001E", 1000000000000000},
+        {"0e999999999", 0},
+        {"1.000000000000000000000000", 1},
         {"100000000000000000000000e-22", 10},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -43,10 +60,12 @@ static void rounds_up_so_that_nothing_becomes_zero(void)
 static void refuses_with_the_cause(void)
 {
     static const char *const cases[][2] = {
-        {"", "not a quantity"},    {"3K", "not a quantity"},  {"1GB", "not a quantity"},
-        {"k", "not a quantity"},   {"1e", "not a quantity"},  {"1e1.5", "not a quantity"},
-        {"1 Gi", "not a quantity"}, {"1,000", "not a quantity"}, {"-1", "below zero"},
-        {"500m", "not a whole"},   {"10E", "too large"},      {"16Ei", "too large"},
+        {"", "not a quantity"},       {"3K", "not a quantity"},
+        {"1GB", "not a quantity"},    {"k", "not a quantity"},
+        {"1e", "not a quantity"},     {"1e1.5", "not a quantity"},
+        {"1 Gi", "not a quantity"},   {"1,000", "not a quantity"},
+        {"-1", "below zero"},         {"500m", "not a whole"},
+        {"10E", "too large"},         {"16Ei", "too large"},
         {"1e999999999", "too large"}, {"18446744073709551616", "too large"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
