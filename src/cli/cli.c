@@ -83,20 +83,45 @@ static enum exit_status run_without_verb(int argc, char **argv, const char *word
     return exit_status;
 }
 
+static bool is_a_nearest_miss(const char *detail, struct json problem)
+{
+    for (struct json rejection = json_items(json_get(problem, "rejections"));
+         json_step(&rejection);)
+        if (text_equal(member_text(rejection, "example"), detail))
+            return true;
+    return false;
+}
+
 static enum exit_status report_failure(struct invocation *call, const struct command *command)
 {
     fflush(stdout);
     if (call->misused)
         return options_misuse(command, "%s", call->status.detail);
     enum status_code code = call->status.code;
-    if (*call->status.detail)
-        terminal_line(stderr, "berth: %s", call->status.detail);
     struct json problem = session_problem(call);
+    if (!call->json && is_a_nearest_miss(call->status.detail, problem))
+        fputs("berth: nothing fits\n", stderr);
+    else if (*call->status.detail)
+        terminal_line(stderr, "berth: %s", call->status.detail);
     if (json_present(problem) && call->json)
         session_print_json(call, problem);
     else
         describe_rejections(call, json_get(problem, "rejections"), stderr);
     return code == STATUS_NO_FIT ? EXIT_NO_FIT : EXIT_FAILED;
+}
+
+/* An unset variable in a script must not turn "this project" into "any project". */
+static bool check_not_empty(struct invocation *call)
+{
+    for (size_t i = 0; i < call->options.count; i++) {
+        const struct given_option *given = &call->options.given[i];
+        if (given->spec->argument && !*given->value && given->spec != reason_option)
+            return verb_misuse(call, "--%s: must not be empty", given->spec->name);
+    }
+    for (size_t i = 0; verb_operand(call, i); i++)
+        if (!*verb_operand(call, i))
+            return verb_misuse(call, "an argument is empty");
+    return true;
 }
 
 /* What a verb need not check for itself. */
@@ -118,7 +143,7 @@ static enum exit_status run_verb(const struct verb *verb, int argc, char **argv)
     enum exit_status exit_status;
     if (options_parse(&command, argc, argv, &call.options, &exit_status)) {
         call.json = flag_given(&call, "json");
-        bool done = verb->run(&call);
+        bool done = check_not_empty(&call) && verb->run(&call);
         if (!session_understood(&call) || !done || !finished_whole(&call))
             exit_status = report_failure(&call, &command);
     }

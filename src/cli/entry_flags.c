@@ -139,6 +139,11 @@ static bool edit_chosen_entry(struct invocation *call, struct request *request)
                                type);
         chosen = &request->entries[i];
     }
+    bool names_a_kind = flag_given(call, "type") || flag_given(call, "gpus");
+    if (!chosen && !names_a_kind && request->entry_count == 1)
+        chosen = request->entries;
+    if (!chosen && !names_a_kind && (request->entry_count || flag_given(call, "unset")))
+        return verb_misuse(call, "the request has no GPUs to change; give --gpus or --type");
     return edit_entry(call, request, chosen ? chosen : request_add_entry(request));
 }
 

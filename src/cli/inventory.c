@@ -179,10 +179,10 @@ void device_add_cells(struct table *table, struct json host, struct json device,
     struct json telemetry = json_get(device, "telemetry");
     struct json used = json_get(telemetry, "memory_used_mib");
     double used_mib = json_number(used, 0);
-    const char *type = member_text(device, "type");
+
     bool has_shares = text_equal(member_text(device, "sharing"), "hami");
     table_member(table, device, "id");
-    table_text(table, text_equal(type, "gpu") ? NULL : type);
+    table_unusual(table, member_text(device, "type"), "gpu");
     table_member(table, device, "model");
     table_member(table, device, "sharing");
     table_text(table, phrase_size_of(call, member_amount(device, "memory_allocated_mib"),

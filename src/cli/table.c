@@ -34,7 +34,7 @@ void table_close(struct table *table)
     table->columns = NULL;
 }
 
-void table_text(struct table *table, const char *text)
+static void add_cell(struct table *table, const char *text, bool reveals)
 {
     if (table->failed)
         return;
@@ -42,14 +42,25 @@ void table_text(struct table *table, const char *text)
     size_t index = table->cells++ % width;
     if (index == 0)
         table->row = scols_table_new_line(table->columns, NULL);
+    struct libscols_column *column = scols_table_get_column(table->columns, index);
     if (text && *text) {
-        struct libscols_column *column = scols_table_get_column(table->columns, index);
-        scols_column_set_flags(column, scols_column_get_flags(column) & ~SCOLS_FL_HIDDEN);
+        if (reveals)
+            scols_column_set_flags(column, scols_column_get_flags(column) & ~SCOLS_FL_HIDDEN);
         text = terminal_escape(table->call->arena, text);
     } else {
-        text = index + 1 < width ? "-" : NULL;
+        text = index + 1 < width || scols_column_is_right(column) ? "-" : NULL;
     }
     table->failed = !table->row || scols_line_set_data(table->row, index, text) != 0;
+}
+
+void table_text(struct table *table, const char *text)
+{
+    add_cell(table, text, true);
+}
+
+void table_unusual(struct table *table, const char *text, const char *usual)
+{
+    add_cell(table, text, !text_equal(text, usual));
 }
 
 void table_member(struct table *table, struct json object, const char *key)

@@ -21,6 +21,8 @@ void table_close(struct table *table);
 
 /* Each adds the next cell, starting a row when the last is full. NULL and "" stand for no value. */
 void table_text(struct table *table, const char *text);
+/* The usual value is no reason to show a column. */
+void table_unusual(struct table *table, const char *text, const char *usual);
 void table_member(struct table *table, struct json object, const char *key);
 void table_number(struct table *table, int64_t number);
 /* For a table of two columns: a row for each name of the array, with the same remark. */

@@ -104,7 +104,6 @@ bool flag_choice(struct invocation *call, const char *name, const char *const *w
            verb_blame_usage(call);
 }
 
-/* An unset variable in a script must not turn "these hosts" into "any host". */
 bool flag_names(struct invocation *call, const char *name, struct names *names)
 {
     if (!flag_given(call, name))

@@ -171,11 +171,11 @@ enum exit_status options_misuse(const struct command *command, const char *forma
 
 static void print_option(const struct option_spec *spec, FILE *stream)
 {
-    int column = fprintf(stream, "  --%s%s%s ", spec->name, spec->argument ? "=" : "",
+    int column = fprintf(stream, "  --%s%s%s", spec->name, spec->argument ? "=" : "",
                          spec->argument ? spec->argument : "");
     for (const char *word = spec->help; *word; word += strspn(word, " ")) {
         int length = (int)strcspn(word, " ");
-        if (column + 1 + length > HELP_WIDTH || (word == spec->help && column >= HELP_COLUMN))
+        if (column + 1 + length > HELP_WIDTH || (word == spec->help && column + 2 > HELP_COLUMN))
             column = fprintf(stream, "\n") - 1;
         int gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
         column += fprintf(stream, "%*s%.*s", gap, "", length, word);

@@ -40,9 +40,8 @@ static bool print_models(struct invocation *call, struct json models)
         call,
         "MODEL, TYPE?, SHARING, SYSTEM?, >TOTAL, >FREE, >UNAVAILABLE, >ROOM, >STRANDED, >LOAD?");
     for (struct json row = json_items(models); json_step(&row);) {
-        const char *type = member_text(row, "type");
         table_member(&table, row, "model");
-        table_text(&table, text_equal(type, "gpu") ? NULL : type);
+        table_unusual(&table, member_text(row, "type"), "gpu");
         table_member(&table, row, "sharing");
         table_member(&table, row, "system");
         table_number(&table, member_amount(row, "total"));

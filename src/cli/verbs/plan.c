@@ -150,8 +150,7 @@ static bool print_drain(struct invocation *call, const char *host, struct json p
     int64_t moves = (int64_t)member_count(plan, "moves");
     int64_t stuck = (int64_t)member_count(plan, "obstacles");
     if (stuck)
-        say("%s cannot leave %s, and %s can.", phrase_count(call, stuck, "allocation"), host,
-            text_grouped(moves).text);
+        say("%s cannot be emptied: %s cannot move.", host, phrase_count(call, stuck, "allocation"));
     else if (moves)
         say("%s is empty after %s.", host, phrase_count(call, moves, "move"));
     else

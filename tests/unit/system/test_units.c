@@ -1,0 +1,167 @@
+#include <stdlib.h>
+#include <time.h>
+
+#include "model/limits.h"
+#include "support/suite.h"
+#include "system/date.h"
+#include "system/units.h"
+
+enum {
+    REFUSED = -99
+};
+
+static struct status status;
+
+static int64_t mib(const char *text, const char *bare_unit)
+{
+    int64_t value = REFUSED;
+    CHECK(units_parse_mib(text, bare_unit, "size", &value, &status) == (value != REFUSED));
+    return value;
+}
+
+static int64_t parsed(bool (*parse)(const char *, const char *, int64_t *, struct status *),
+                      const char *text)
+{
+    int64_t value = REFUSED;
+    bool valid = parse(text, "field", &value, &status);
+    CHECK(valid == (value != REFUSED));
+    return value;
+}
+
+static bool parse_whole(const char *text, const char *field, int64_t *value, struct status *fault)
+{
+    return units_parse_integer(text, -10, 10000000, field, value, fault);
+}
+
+static void sizes_count_in_1024s_unless_the_unit_is_decimal(void)
+{
+    CHECK_INT(mib("40GiB", NULL), 40960);
+    CHECK_INT(mib("16Gi", NULL), 16384);
+    CHECK_INT(mib(" 16 g ", NULL), 16384);
+    CHECK_INT(mib("16000MB", NULL), 15259);
+    CHECK_INT(mib("1.5TiB", NULL), 1572864);
+    CHECK_INT(mib("1,5 GiB", NULL), 1536);
+    CHECK_INT(mib("40,960 MiB", NULL), 40960);
+    CHECK_INT(mib("17179869184B", NULL), 16384);
+    CHECK_INT(mib("80", "gib"), 81920);
+    CHECK_INT(mib("80MiB", "gib"), 80);
+    CHECK_INT(mib("0", NULL), 0);
+}
+
+static void no_size_becomes_zero(void)
+{
+    CHECK_INT(mib("1B", NULL), 1);
+    CHECK_INT(mib("0.000000001GiB", NULL), 1);
+    CHECK_INT(mib("4294967295MiB", NULL), LIMIT_AMOUNT);
+    const char *huge[] = {"4294967296MiB", "4096TiB", "17592186044416TiB", "18446744073709551616B"};
+    for (size_t i = 0; i < COUNT_OF(huge); i++) {
+        CHECK_INT(mib(huge[i], NULL), REFUSED);
+        CHECK_CONTAINS(status.detail, "too large");
+    }
+}
+
+static void doubtful_sizes_are_refused_with_the_cause(void)
+{
+    const char *cases[][2] = {
+        {"40", "needs a unit"},      {"1,500 GiB", "ambiguous"}, {"262.144 MiB", "ambiguous"},
+        {"-1GiB", "is not a size"},  {"", "is not a size"},      {"4 GiB of it", "is not a size"},
+        {"1e3MiB", "is not a size"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CHECK_INT(mib(cases[i][0], NULL), REFUSED);
+        CHECK_CONTAINS(status.detail, "size: ");
+        CHECK_CONTAINS(status.detail, cases[i][1]);
+    }
+}
+
+static void a_printed_size_reads_back_nearly_the_same(void)
+{
+    CHECK_TEXT(units_mib_text(81559).text, "79.6 GiB");
+    CHECK_TEXT(units_mib_text(512).text, "512 MiB");
+    uint64_t seed = 1;
+    for (int round = 0; round < 2000; round++) {
+        int64_t size = draw(&seed, 1000) * (int64_t)draw(&seed, 1000);
+        int64_t read = mib(units_mib_text(size).text, NULL);
+        if (size / 1024 < 1000)
+            CHECK(read <= size && size - read <= 103);
+    }
+}
+
+static void whole_numbers_may_be_grouped(void)
+{
+    const char *same[] = {"262144",       "262,144",   "262 144",   "262'144",
+                          "262\u00A0144", "+262144.0", "262,144.00"};
+    for (size_t i = 0; i < COUNT_OF(same); i++)
+        CHECK_INT(parsed(parse_whole, same[i]), 262144);
+    CHECK_INT(parsed(parse_whole, "-5"), -5);
+    const char *bad[] = {"1.5", "64.000", "26,2144", "0x10", "-11", "10000001", "8 cards", "", "-"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        CHECK_INT(parsed(parse_whole, bad[i]), REFUSED);
+}
+
+static void cores_and_durations_have_units(void)
+{
+    CHECK_INT(parsed(units_parse_cpu_milli, "8"), 8000);
+    CHECK_INT(parsed(units_parse_cpu_milli, "0.1"), 100);
+    CHECK_INT(parsed(units_parse_cpu_milli, "500m"), 500);
+    CHECK_INT(parsed(units_parse_cpu_milli, "0.0001"), 1);
+    CHECK_INT(parsed(units_parse_cpu_milli, "8GiB"), REFUSED);
+    CHECK_INT(parsed(units_parse_duration_ms, "90"), 90000);
+    CHECK_INT(parsed(units_parse_duration_ms, "1h30m"), 5400000);
+    CHECK_INT(parsed(units_parse_duration_ms, "250ms"), 250);
+    CHECK_INT(parsed(units_parse_duration_ms, "1h30"), REFUSED);
+    CHECK_INT(parsed(units_parse_duration_ms, "99999999999999999w1s"), REFUSED);
+    CHECK_TEXT(units_duration_text(119999).text, "119s");
+    CHECK_TEXT(units_duration_text(7200000).text, "2h");
+}
+
+static void switches_and_ratios_are_read(void)
+{
+    bool on = false;
+    CHECK(units_parse_bool("Yes", "tls", &on, &status) && on);
+    CHECK(units_parse_bool("off", "tls", &on, &status) && !on);
+    CHECK(!units_parse_bool("maybe", "tls", &on, &status));
+    double ratio = 0;
+    CHECK(units_parse_decimal("1,25", "ratio", &ratio, &status) && ratio == 1.25);
+    CHECK(!units_parse_decimal("nan", "ratio", &ratio, &status));
+}
+
+static void a_date_has_one_reading_or_is_refused(void)
+{
+    const char *same[] = {"2026-03-01", "2026/3/1", "1 March 2026", "01-Mar-2026", "Mar 1, 2026"};
+    for (size_t i = 0; i < COUNT_OF(same); i++)
+        CHECK_INT(parsed(date_parse_day, same[i]), 20513);
+    const char *bad[] = {"01/03/2026", "26-03-01", "2026-02-30", "2026-03", "2026-03-01x", ""};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        CHECK_INT(parsed(date_parse_day, bad[i]), REFUSED);
+}
+
+static void a_time_without_a_zone_is_local(void)
+{
+    REQUIRE(setenv("TZ", "EAST-2", 1) == 0);
+    tzset();
+    const char *same[] = {"2026-03-01T12:00:00Z", "2026-03-01 12:00 UTC",
+                          "2026-03-01T07:00:00-05:00", "2026-03-01 14:00"};
+    int64_t noon_ms = (INT64_C(20513) * 24 + 12) * 3600 * 1000;
+    for (size_t i = 0; i < COUNT_OF(same); i++)
+        CHECK_INT(parsed(date_parse_time, same[i]), noon_ms);
+    CHECK_INT(parsed(date_parse_time, "2026-03-01T12:00:00,250999+00:00"), noon_ms + 250);
+    CHECK_INT(parsed(date_parse_time, "2026-03-01"), REFUSED);
+    CHECK_INT(parsed(date_parse_time, "2026-03-01 02:00 PM"), REFUSED);
+}
+
+int main(void)
+{
+    const struct test tests[] = {
+        TEST(sizes_count_in_1024s_unless_the_unit_is_decimal),
+        TEST(no_size_becomes_zero),
+        TEST(doubtful_sizes_are_refused_with_the_cause),
+        TEST(a_printed_size_reads_back_nearly_the_same),
+        TEST(whole_numbers_may_be_grouped),
+        TEST(cores_and_durations_have_units),
+        TEST(switches_and_ratios_are_read),
+        TEST(a_date_has_one_reading_or_is_refused),
+        TEST(a_time_without_a_zone_is_local),
+    };
+    return RUN_SUITE(tests);
+}
