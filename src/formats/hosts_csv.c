@@ -1,12 +1,11 @@
 #include "formats/hosts_csv.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/csv.h"
+#include "formats/csv_cell.h"
 #include "model/limits.h"
-#include "system/units.h"
+#include "model/text.h"
 
 enum column {
     NAME,
@@ -42,44 +41,6 @@ struct reader {
     struct host_list *hosts;
 };
 
-static bool read_amount(const struct csv_cell *cell, int64_t most, int64_t *amount,
-                        struct status *status)
-{
-    return !cell->text || units_parse_integer(cell->text, 0, most, cell->name, amount, status);
-}
-
-/* A heading's last word may be the unit. */
-static bool read_size(const struct csv_cell *cell, int64_t *mib, struct status *status)
-{
-    if (!cell->text)
-        return true;
-    const char *last_word = strrchr(cell->name, '_');
-    const char *unit = last_word && strcmp(last_word, "_memory") != 0 ? last_word + 1 : NULL;
-    return units_parse_mib(cell->text, unit, cell->name, mib, status);
-}
-
-static bool read_cpu(const struct csv_cell *cell, int64_t *cpu_milli, struct status *status)
-{
-    if (!cell->text || text_equal(cell->name, "cpu_milli"))
-        return read_amount(cell, LIMIT_AMOUNT, cpu_milli, status);
-    return units_parse_cpu_milli(cell->text, cell->name, cpu_milli, status);
-}
-
-static bool read_sharing(const struct csv_cell *cell, enum sharing *sharing, struct status *status)
-{
-    if (!cell->text)
-        return true;
-    char word[LIMIT_NAME_BYTES] = "";
-    text_append(word, sizeof word, "%s", cell->text);
-    for (char *at = word; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    int choice;
-    if (!text_choose(word, sharing_names, SHARING_COUNT, cell->name, &choice, status))
-        return false;
-    *sharing = (enum sharing)choice;
-    return true;
-}
-
 static bool read_labels(const struct csv_cell *cell, struct host *host, struct status *status)
 {
     static const char separators[] = " ,;\r\n";
@@ -109,10 +70,10 @@ static bool add_gpus(const struct csv_cell *cells, const struct host_defaults *d
     int64_t slots = 0;
     int64_t memory_mib = defaults->gpu_memory_mib;
     enum sharing sharing = defaults->sharing;
-    if (!read_amount(&cells[GPUS], LIMIT_DEVICES, &count, status) ||
-        !read_amount(&cells[SLOTS], LIMIT_AMOUNT, &slots, status) ||
-        !read_size(&cells[GPU_MEMORY], &memory_mib, status) ||
-        !read_sharing(&cells[SHARING], &sharing, status) ||
+    if (!csv_cell_amount(&cells[GPUS], LIMIT_DEVICES, &count, status) ||
+        !csv_cell_amount(&cells[SLOTS], LIMIT_AMOUNT, &slots, status) ||
+        !csv_cell_mib(&cells[GPU_MEMORY], &memory_mib, status) ||
+        !csv_cell_sharing(&cells[SHARING], &sharing, status) ||
         !text_check_name(cells[MODEL].text, cells[MODEL].name, status))
         return false;
     if (cells[MODEL].text && !cells[GPUS].text)
@@ -147,8 +108,8 @@ static bool take_row(void *context, const struct csv_cell *cells, size_t line,
         return status_no_memory(status);
     host->source = "import";
     host->zone = arena_text(&host->arena, cells[ZONE].text);
-    if (read_cpu(&cells[CPU], &host->cpu_milli, status) &&
-        read_size(&cells[MEMORY], &host->memory_mib, status) &&
+    if (csv_cell_cpu_milli(&cells[CPU], &host->cpu_milli, status) &&
+        csv_cell_mib(&cells[MEMORY], &host->memory_mib, status) &&
         read_labels(&cells[LABELS], host, status) &&
         add_gpus(cells, reader->defaults, host, status))
         return host_list_add(reader->hosts, host, status);
