@@ -1,6 +1,7 @@
 """A disposable PostgreSQL on loopback.
 
-Run as a program, it prints the server's URL and stops the server when its input ends.
+Run as a program, it prints the server's URL and stops the server when its input ends. Given such a
+URL, it prints one for a new, empty schema there, as the harness's BERTH_TEST_DB wants.
 """
 
 import os
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import time
 import unittest
+import uuid
 from pathlib import Path
 
 FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda p: float(p.parts[-3]))
@@ -36,9 +38,11 @@ class Postgres:
         self.user = unprivileged()
         if self.user:
             os.chown(self.folder, self.user["user"], self.user["group"])
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        # Bound but not listening, which keeps the port for the server across its restarts.
+        self.holder = socket.socket()
+        self.holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.holder.bind(("127.0.0.1", 0))
+        self.port = self.holder.getsockname()[1]
         self.databases = 0
         if primary:
             self.run("pg_basebackup", "-NR", "-cfast", "-d", primary.url(), "-D", "data")
@@ -74,6 +78,7 @@ class Postgres:
 
     def close(self):
         self.crash()
+        self.holder.close()
         shutil.rmtree(self.folder)
 
     def url(self, database="postgres", port=None):
@@ -91,7 +96,15 @@ class Postgres:
         return name
 
 
-if __name__ == "__main__" and PROGRAMS:
+def new_schema(url):
+    name = f"test_{uuid.uuid4().hex}"
+    subprocess.run([PROGRAMS / "psql", "-Xq", "-d", url, "-c", f"CREATE SCHEMA {name}"], check=True)
+    return f"{url}?options=-csearch_path%3D{name}"
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    print(new_schema(sys.argv[1]))
+elif __name__ == "__main__" and PROGRAMS:
     server = Postgres()
     try:
         print(server.url(), flush=True)

@@ -1,0 +1,143 @@
+"""Two daemons on one PostgreSQL, under load, through every way of losing the leader."""
+
+import signal
+import time
+import unittest
+
+from harness import Case, gpu_host, wait_until
+from postgres import Postgres, needs_postgres
+from relay import Relay
+from workload import Violation, Workload, keep_port
+
+TAKEOVER_SECONDS = 3
+
+# The next change of a quota frees the leader's lock behind its back, as the reset of a session by a
+# connection pooler would. Every other fault ends the session, and with it the means to write.
+LOSE_LOCK_WITH_QUOTA = """
+CREATE FUNCTION lose_lock() RETURNS trigger LANGUAGE plpgsql AS
+    'BEGIN PERFORM pg_advisory_unlock_all(); RETURN NULL; END';
+CREATE TRIGGER lose_lock AFTER INSERT ON quotas EXECUTE FUNCTION lose_lock()"""
+
+REMOVE_FENCE = """
+DROP TRIGGER fence ON berth;
+CREATE FUNCTION keep_epoch() RETURNS trigger LANGUAGE plpgsql AS
+    'BEGIN NEW.epoch = OLD.epoch; RETURN NEW; END';
+CREATE TRIGGER keep_epoch BEFORE UPDATE ON berth FOR EACH ROW EXECUTE FUNCTION keep_epoch()"""
+
+
+@needs_postgres
+class Failover(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.server = Postgres()
+        cls.addClassCleanup(cls.server.close)
+
+    def setUp(self):
+        self.database = self.server.new_database()
+
+    def sql(self, text):
+        return self.server.sql(text, self.database)
+
+    def start_member(self, ready):
+        link = Relay(self.server.port)
+        self.addCleanup(link.close)
+        daemon = self.start_daemon(db=self.server.url(self.database, link.port), ready=ready)
+        daemon.link = link
+        return keep_port(self, daemon, ready)
+
+    def start_pair(self):
+        self.leader = self.start_member(ready=True)
+        self.standby = self.start_member(ready=False)
+        self.assertFalse(self.standby.answers("/readyz"))
+        return Workload([self.leader.port, self.standby.port], seed=1, timeout_seconds=1)
+
+    def await_takeover(self, fault, heirs=None):
+        start = time.monotonic()
+        heirs = heirs or [self.standby]
+        (heir,) = wait_until(lambda: [d for d in heirs if d.answers("/readyz")], "a new leader")
+        seconds = time.monotonic() - start
+        print(f"{fault}: a daemon serves after {seconds:.2f} s")
+        self.assertLess(seconds, TAKEOVER_SECONDS, fault)
+        if heir is self.standby:
+            self.leader, self.standby = self.standby, self.leader
+
+    def kill(self):
+        self.leader.kill()
+        self.await_takeover("killed")
+        self.standby.start(ready=False)
+
+    def freeze(self):
+        self.leader.process.send_signal(signal.SIGSTOP)
+        self.await_takeover("frozen")
+        self.standby.process.send_signal(signal.SIGCONT)
+
+    def cut_link(self):
+        self.leader.link.cut()
+        self.await_takeover("cut off")
+        self.standby.link.mend()
+
+    def restart_database(self):
+        self.server.crash()
+        self.server.start()
+        self.await_takeover("database restarted", [self.leader, self.standby])
+
+    def lose_lock(self):
+        self.sql(LOSE_LOCK_WITH_QUOTA)
+        self.leader.api.put("/v1/quotas/any", {})
+        self.await_takeover("lock lost")
+
+    def test_no_fault_loses_or_doubles_an_allocation(self):
+        faults = [self.kill, self.freeze, self.cut_link, self.restart_database, self.lose_lock]
+        epoch = 0
+        with self.start_pair() as workload:
+            for fault in faults:
+                workload.advance(100)
+                fault()
+                workload.advance(100)
+                self.assertFalse(self.standby.answers("/readyz"))
+                earlier, epoch = epoch, int(self.sql("SELECT epoch FROM berth")[0][0])
+                self.assertGreater(epoch, earlier)
+        self.assertEqual(self.sql("SELECT count(fault) FROM grant_faults"), [["0"]])
+
+    def test_without_the_fence_the_record_is_violated(self):
+        workload = self.start_pair()
+        self.sql(REMOVE_FENCE)
+        with self.assertRaises(Violation), workload:
+            workload.advance(100)
+            self.lose_lock()
+            workload.advance(100)
+
+    def test_a_commit_whose_answer_is_lost_is_found_by_a_reload(self):
+        daemon = self.start_member(ready=True)
+        daemon.api.put("/v1/hosts/h", gpu_host(cards=1))
+        daemon.link.lose_answer_to(b"COMMIT")
+        request = {"devices": [{}]}
+        self.assertEqual(daemon.api.send("PUT", "/v1/allocations/a", request).status, 503)
+        # Until the reload, memory lacks the allocation and would call its card free.
+        self.assertIn(daemon.api.send("GET", "/v1/allocations/a").status, (200, 503))
+        wait_until(lambda: daemon.answers("/readyz"), "the reload")
+        self.assert_problem(daemon.api.send("PUT", "/v1/allocations/b", request), 409, "no_fit")
+        self.assertEqual(daemon.api.send("PUT", "/v1/allocations/a", request).status, 200)
+
+    def test_a_hot_standby_of_the_database_is_passed_over(self):
+        replica = Postgres(primary=self.server)
+        self.addCleanup(replica.close)
+        astray = self.start_daemon(db=replica.url(self.database), ready=False)
+        wait_until(lambda: "read-only" in astray.log, "the refusal")
+        self.assertFalse(astray.answers("/readyz"))
+        both = replica.url(self.database, f"{replica.port},127.0.0.1:{self.server.port}")
+        self.start_daemon(db=both).api.put("/v1/hosts/h", gpu_host())
+        self.assertEqual(self.sql("SELECT name FROM hosts"), [["h"]])
+
+    def test_a_daemon_waits_for_a_database_that_is_down(self):
+        self.server.crash()
+        try:
+            daemon = self.start_daemon(db=self.server.url(self.database), ready=False)
+            self.assertEqual(daemon.api.send("GET", "/v1/hosts").status, 503)
+        finally:
+            self.server.start()
+        wait_until(lambda: daemon.answers("/readyz"), "the daemon to lead")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,234 @@
+"""Seeded concurrent clients that keep their own record of what was acknowledged.
+
+A client repeats each call until some daemon gives a definite answer. The record holds an
+allocation from its acknowledgement until just before its release is sent, so all that it holds is
+surely live, and any overlap in it is a double booking.
+"""
+
+import http.client
+import itertools
+import random
+import socket
+import threading
+import time
+
+from harness import PATIENCE_SECONDS, Client, wait_until
+
+HOSTS = 4
+CARD_MIB = 40960
+SLOTS = 3
+MODES = {"e0": "exclusive", "e1": "exclusive", "s": "hami", "u": "unlimited", "m": "mig"}
+MIG_SLICES = {"1g.5gb": 1, "2g.10gb": 2, "3g.20gb": 4}
+MOST_HELD = 8  # by one client; six clients then want more than there is
+
+
+class Violation(AssertionError):
+    """The service broke a promise."""
+
+
+def require(holds, complaint):
+    if not holds:
+        raise Violation(complaint)
+
+
+def host_document(revision):
+    card = {"model": "A100-SXM4-40GB", "memory_mib": CARD_MIB}
+    devices = [
+        {"id": name, "sharing": mode, **card} | ({"slots": SLOTS} if mode == "unlimited" else {})
+        for name, mode in MODES.items()
+    ]
+    return {"labels": {"revision": str(revision)}, "devices": devices}
+
+
+def random_request(chance):
+    devices = [
+        {"count": chance.choice([1, 1, 2])},
+        {"sharing": "hami", "memory_mib": chance.randrange(4000, 24000), "cores_percent": 30},
+        {"sharing": "unlimited"},
+        {"sharing": "mig", "mig_profile": chance.choice(list(MIG_SLICES))},
+    ]
+    request = {"devices": [chance.choice(devices)], "instances": chance.choice([1, 1, 2])}
+    return request | ({"ttl_seconds": 3600} if chance.random() < 0.3 else {})
+
+
+def essence(allocation):
+    return {key: allocation[key] for key in ("generation", "state", "placements")}
+
+
+def fits(mode, grants):
+    if mode == "mig":
+        spans = [(grant["mig"]["start"], MIG_SLICES[grant["mig"]["profile"]]) for grant in grants]
+        slices = [at for start, size in spans for at in range(start, start + size)]
+        return len(slices) == len(set(slices))
+    if mode == "hami":
+        memory_mib = sum(grant["memory_mib"] for grant in grants)
+        return memory_mib <= CARD_MIB and sum(grant["cores_percent"] for grant in grants) <= 100
+    return len(grants) <= (SLOTS if mode == "unlimited" else 1)
+
+
+class Record:
+    def __init__(self):
+        self.lock = threading.Lock()
+        self.live = {}
+        self.generations = {}
+        self.acknowledged = 0
+
+    def enter(self, allocation):
+        name, generation = allocation["id"], allocation["generation"]
+        with self.lock:
+            self.acknowledged += 1
+            self.live[name] = essence(allocation)
+            first = self.generations.setdefault(generation, name)
+            require(first == name, f"generation {generation} went to {first} and to {name}")
+            cards = {}
+            for placement in (p for held in self.live.values() for p in held["placements"]):
+                for grant in placement["devices"]:
+                    cards.setdefault((placement["host"], grant["id"]), []).append(grant)
+            for (host, card), grants in cards.items():
+                require(fits(MODES[card], grants), f"{name} over-books {card} of {host}: {grants}")
+
+    def withdraw(self, name):
+        with self.lock:
+            self.acknowledged += 1
+            return self.live.pop(name)
+
+
+class Caller:
+    """Tries the daemons in random order, as a client that does not know the leader."""
+
+    def __init__(self, workload, seed):
+        self.workload = workload
+        self.chance = random.Random(seed)
+        self.routing = random.Random(seed)  # apart, so that retries do not change the requests
+        self.clients = [Client(port) for port in workload.ports]
+        for client in self.clients:
+            client.connection.timeout = workload.timeout_seconds
+
+    def call(self, method, path, body=None):
+        """The reply, and whether an earlier attempt may have taken effect."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        for attempt in itertools.count():
+            try:
+                reply = self.routing.choice(self.clients).send(method, path, body)
+                if reply.status != 503:
+                    return reply, attempt > 0
+            except (OSError, http.client.HTTPException):
+                self.workload.interruptions += 1
+            if self.workload.abandoned or time.monotonic() > deadline:
+                raise AssertionError(f"no daemon answered {method} {path}")
+            time.sleep(min(0.001 * attempt, 0.02))
+
+    def expect(self, statuses, method, path, body=None, if_repeated=()):
+        reply, repeated = self.call(method, path, body)
+        allowed = [*statuses, *(if_repeated if repeated else ())]
+        require(reply.status in allowed, f"{method} {path} gave {reply.status}: {reply.text}")
+        return reply
+
+    def allocate(self, name):
+        path, request = f"/v1/allocations/{name}", random_request(self.chance)
+        reply = self.expect([201, 409], "PUT", path, request, if_repeated=[200])
+        if reply.status == 409:
+            require(reply.code == "no_fit", reply.text)
+            return False
+        require(len(reply.json["placements"]) == request["instances"], f"{name} is not whole")
+        self.workload.record.enter(reply.json)
+        if "ttl_seconds" in request:
+            self.workload.record.enter(self.expect([200], "POST", f"{path}/confirm").json)
+        return True
+
+    def release(self, name):
+        path = f"/v1/allocations/{name}"
+        found = essence(self.expect([200], "GET", path).json)
+        recorded = self.workload.record.withdraw(name)
+        require(found == recorded, f"{name} was acknowledged as {recorded} and is now {found}")
+        self.expect([204], "DELETE", path, if_repeated=[404])
+
+    def register(self, number, revision):
+        self.expect([200, 201], "PUT", f"/v1/hosts/h{number}", host_document(revision))
+
+    def work(self, prefix):
+        held = []
+        for step in itertools.takewhile(lambda _: self.workload.running, itertools.count()):
+            if self.chance.random() < 0.05:
+                self.register(self.chance.randrange(HOSTS), step)
+            elif self.chance.randrange(MOST_HELD) < len(held):
+                self.release(held.pop(self.chance.randrange(len(held))))
+            elif self.allocate(f"{prefix}-{step}"):
+                held.append(f"{prefix}-{step}")
+
+    def close(self):
+        for client in self.clients:
+            client.close()
+
+
+class Workload:
+    """Runs within `with`, and on leaving compares the service with the record."""
+
+    def __init__(self, ports, seed, clients=6, timeout_seconds=PATIENCE_SECONDS):
+        self.ports, self.timeout_seconds = ports, timeout_seconds
+        self.record = Record()
+        self.failures = []
+        self.interruptions = 0
+        self.running, self.abandoned = True, False
+        self.auditor = Caller(self, seed)
+        self.threads = [
+            threading.Thread(target=self.run, args=(f"s{seed}c{number}",))
+            for number in range(clients)
+        ]
+
+    def run(self, name):
+        caller = Caller(self, name)
+        try:
+            caller.work(name)
+        except Exception as failure:
+            self.failures.append(failure)
+        finally:
+            caller.close()
+
+    def check(self):
+        if self.failures:
+            raise self.failures[0]
+
+    def advance(self, changes):
+        """Waits until so many more changes have been acknowledged."""
+        goal = self.record.acknowledged + changes
+        wait_until(lambda: self.failures or self.record.acknowledged >= goal, "the clients")
+        self.check()
+
+    def audit(self):
+        listed = self.auditor.expect([200], "GET", "/v1/allocations?limit=1000").json["allocations"]
+        found = {allocation["id"]: essence(allocation) for allocation in listed}
+        live = self.record.live
+        wrong = sorted(name for name in found | live if found.get(name) != live.get(name))
+        require(not wrong, f"lost, changed or never acknowledged: {wrong}")
+        verdict = self.auditor.expect([200], "GET", "/v1/check").json
+        require(verdict["ok"], verdict["problems"])
+
+    def __enter__(self):
+        for number in range(HOSTS):
+            self.auditor.register(number, 0)
+        for thread in self.threads:
+            thread.start()
+        return self
+
+    def __exit__(self, _kind, error, _trace):
+        self.running, self.abandoned = False, error is not None
+        for thread in self.threads:
+            thread.join()
+        try:
+            if error is None:
+                self.check()
+                self.audit()
+        finally:
+            self.auditor.close()
+
+
+def keep_port(case, daemon, ready=True):
+    """Keeps any other program from being given the daemon's port while the daemon is down."""
+    daemon.stop()
+    holder = socket.socket()
+    case.addCleanup(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", daemon.port))
+    daemon.start(ready)
+    return daemon
