@@ -28,6 +28,7 @@ static void deliver_replies(struct server *server, const struct status *failure)
     struct visit *visit;
     while ((visit = STAILQ_FIRST(&server->replies))) {
         STAILQ_REMOVE_HEAD(&server->replies, next);
+        server->reply_count--;
         if (failure && visit->reply.awaits_commit)
             visit_retract(visit, failure->detail);
         metrics_count_reply(&server->metrics, visit->exchange.route, visit->reply.http_status);

@@ -2,6 +2,7 @@
 
 #define HASH_NONFATAL_OOM 1
 #include <event2/buffer.h>
+#include <event2/bufferevent_ssl.h>
 #include <event2/event.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -333,12 +334,29 @@ bool connections_begin_answer(struct connections *connections, struct evhttp_req
     return connection;
 }
 
-void connections_end_answer(struct connections *connections, struct evhttp_request *request,
-                            size_t reply_size)
+/* A socket nearly always has room, and asking epoll first costs a system call and a pass of the
+ * loop. What is left, or fails, goes the usual way. */
+static void write_at_once(struct bufferevent *stream)
 {
-    struct connection *connection = find(connections, request);
+    if (bufferevent_openssl_get_ssl(stream))
+        return;
+    struct evbuffer *output = bufferevent_get_output(stream);
+    evbuffer_unfreeze(output, 1);
+    evbuffer_write(output, bufferevent_getfd(stream));
+    if (evbuffer_get_length(output))
+        return;
+    bufferevent_disable(stream, EV_WRITE);
+    bufferevent_trigger(stream, EV_WRITE, 0);
+}
+
+void connections_send_reply(struct connections *connections, struct evhttp_request *request,
+                            int http_status, size_t memory_bytes)
+{
+    struct connection *connection = find(connections, request); /* NULL if the client has gone */
+    evhttp_send_reply(request, http_status, NULL, NULL);
     if (!connection)
         return;
     enter(connection, PHASE_SENDING);
-    hold(connection, evbuffer_get_length(bufferevent_get_input(connection->stream)) + reply_size);
+    hold(connection, evbuffer_get_length(bufferevent_get_input(connection->stream)) + memory_bytes);
+    write_at_once(connection->stream);
 }

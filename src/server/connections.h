@@ -23,10 +23,13 @@ void connections_watch(struct connections *connections, struct bufferevent *stre
 /* Whether any reply has yet to be written. */
 bool connections_are_sending(const struct connections *connections);
 
-/* Brackets the time in which the server owes a reply, and in which no limit closes the connection.
- * The first is false for a connection that is not watched. */
+/* From here until its reply is sent, no limit closes the request's connection. False for one that
+ * is not watched. */
 bool connections_begin_answer(struct connections *connections, struct evhttp_request *request);
-void connections_end_answer(struct connections *connections, struct evhttp_request *request,
-                            size_t reply_size);
+
+/* Sends the headers and body that the request holds, and frees it. `memory_bytes` is the part of
+ * the body that counts towards the budget. */
+void connections_send_reply(struct connections *connections, struct evhttp_request *request,
+                            int http_status, size_t memory_bytes);
 
 #endif

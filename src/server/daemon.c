@@ -14,6 +14,7 @@
 #include "system/log.h"
 
 enum {
+    EXTRA_POLLS = 4,       /* before a commit */
     EVENT_COUNT = 4,       /* the tick and three signals */
     DRAIN_MS = 2000,       /* for the last replies to be written */
     SPARE_DESCRIPTORS = 64 /* for the store and the adapters */
@@ -178,9 +179,17 @@ static bool start(struct daemon *daemon, struct status *status)
            open_listener(daemon, &daemon->peers, status);
 }
 
+/* A commit costs far more than a poll, so it takes along the requests that arrive while the first
+ * ones are being decided. It never waits for any. */
 static void run_pass(struct server *server)
 {
+    size_t gathered = 0;
     event_base_loop(server->base, EVLOOP_ONCE);
+    for (int polls = 0; polls < EXTRA_POLLS && server->reply_count > gathered; polls++) {
+        gathered = server->reply_count;
+        if (ledger_has_pending(server->ledger))
+            event_base_loop(server->base, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+    }
     server_settle(server);
 }
 

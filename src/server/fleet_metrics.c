@@ -64,13 +64,8 @@ static void write_capacity(struct exposition *out, const struct fleet_summary *s
     }
 }
 
-static void write_bars(struct exposition *out, const struct fleet *fleet)
+static void write_bars(struct exposition *out, const size_t counts[BAR_COUNT])
 {
-    size_t counts[BAR_COUNT] = {0};
-    for (const struct host *host = fleet_host_after(fleet, NULL); host;
-         host = fleet_next_host(host))
-        for (size_t i = 0; i < host->device_count; i++)
-            counts[host->devices[i].bar]++;
     exposition_family(out, "berth_devices_blocked", "gauge",
                       "Devices that take no new work for a cause of their own.");
     for (enum bar bar = BAR_NONE + 1; bar < BAR_COUNT; bar++)
@@ -109,7 +104,7 @@ bool fleet_metrics_write(struct exposition *out, const struct fleet *fleet)
         write_allocations(out, fleet);
         fold_surplus(&summary);
         write_capacity(out, &summary);
-        write_bars(out, fleet);
+        write_bars(out, summary.devices_by_bar);
     }
     arena_clear(&summary.arena);
     return ok;

@@ -128,14 +128,14 @@ static bool write_headers(struct evhttp_request *request, const struct reply *re
     return ok;
 }
 
-/* If the client has gone, evhttp has kept the request for this, and now frees it. */
 static void deliver(struct visit *visit)
 {
     struct http_visit *whole = (struct http_visit *)visit;
     const struct reply *reply = &visit->reply;
     bool ok = write_body(whole->request, reply) && write_headers(whole->request, reply);
-    connections_end_answer(whole->connections, whole->request, reply->is_file ? 0 : reply->size);
-    evhttp_send_reply(whole->request, ok ? reply->http_status : HTTP_SERVUNAVAIL, NULL, NULL);
+    connections_send_reply(whole->connections, whole->request,
+                           ok ? reply->http_status : HTTP_SERVUNAVAIL,
+                           reply->is_file ? 0 : reply->size);
     visit_clear(visit);
     free(whole);
 }

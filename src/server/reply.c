@@ -85,6 +85,7 @@ static void enqueue(struct visit *visit)
     visit->is_answered = true;
     visit->reply.awaits_commit = ledger_has_pending(server->ledger);
     STAILQ_INSERT_TAIL(&server->replies, visit, next);
+    server->reply_count++;
 }
 
 void exchange_set_header(struct exchange *exchange, const char *name, const char *value)

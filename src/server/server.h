@@ -33,6 +33,7 @@ struct server {
     struct status standby_reason;
     bool commits_fail;
     STAILQ_HEAD(visit_queue, visit) replies;
+    size_t reply_count;
     STAILQ_HEAD(waiter_queue, commit_waiter) waiters;
 };
 
