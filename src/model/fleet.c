@@ -68,7 +68,7 @@ static void settle_uuid(struct fleet *fleet, const struct device *device)
 {
     if (!device->has_namesake)
         return;
-    struct device *first = fleet_first_card(fleet, device);
+    struct device *first = fleet_first_card(fleet, device->id);
     const struct device *winner = first;
     int held = 0;
     for (struct device *card = first; card; card = fleet_next_card(card)) {

@@ -145,13 +145,20 @@ static struct device *if_namesake(struct device *other, const struct device *dev
                                                                                             : NULL;
 }
 
-struct device *fleet_first_card(const struct fleet *fleet, const struct device *device)
+static uint64_t hash_id(const char *id)
+{
+    struct digest digest = {0};
+    digest_text(&digest, id);
+    return digest.low;
+}
+
+struct device *fleet_first_card(const struct fleet *fleet, const char *id)
 {
     struct device key;
-    key.id = device->id;
-    key.id_hash = device->id_hash;
+    key.id = id;
+    key.id_hash = hash_id(id);
     key.host = NULL;
-    return if_namesake(RB_NFIND(uuid_tree, &readable(fleet)->uuids, &key), device);
+    return if_namesake(RB_NFIND(uuid_tree, &readable(fleet)->uuids, &key), &key);
 }
 
 struct device *fleet_next_card(struct device *device)
@@ -161,9 +168,7 @@ struct device *fleet_next_card(struct device *device)
 
 void fleet_add_card(struct fleet *fleet, struct device *device)
 {
-    struct digest digest = {0};
-    digest_text(&digest, device->id);
-    device->id_hash = digest.low;
+    device->id_hash = hash_id(device->id);
     RB_INSERT(uuid_tree, &fleet->uuids, device);
     device->doubled = false;
     device->has_namesake =

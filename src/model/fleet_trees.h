@@ -10,9 +10,9 @@ RB_PROTOTYPE(quota_tree, quota, by_project, compare_quotas)
 RB_PROTOTYPE(group_tree, placement, by_group, compare_members)
 RB_PROTOTYPE(uuid_tree, device, by_uuid, compare_cards)
 
-/* The cards that have a UUID, and those of them that have this device's. */
+/* The cards that have a UUID, and those of them that have this one. */
 void fleet_add_card(struct fleet *fleet, struct device *device);
-struct device *fleet_first_card(const struct fleet *fleet, const struct device *device);
+struct device *fleet_first_card(const struct fleet *fleet, const char *id);
 struct device *fleet_next_card(struct device *device);
 
 #endif
