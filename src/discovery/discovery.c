@@ -71,11 +71,27 @@ static bool read_sysfs(const struct sources *sources, struct round *round, struc
     return !round->host->arena.failed || status_no_memory(status);
 }
 
+/* A listing that was pasted from a page or a message has no-break spaces. */
+static void plain_spaces(struct file *file)
+{
+    char *to = file->text;
+    for (const char *from = file->text; *from; from++) {
+        bool is_space = from[0] == '\xC2' && from[1] == '\xA0';
+        from += is_space;
+        *to++ = (char)(is_space ? ' ' : *from);
+    }
+    *to = '\0';
+    file->size = (size_t)(to - file->text);
+}
+
 static bool read_from(const char *place, listing_reader *read, const struct round *round,
                       struct listing *listing, struct status *status)
 {
     struct file file;
-    bool done = fetch(place, round->patience, &file, status) && read(&file, listing, status);
+    bool done = fetch(place, round->patience, &file, status);
+    if (done)
+        plain_spaces(&file);
+    done = done && read(&file, listing, status);
     file_clear(&file);
     return done;
 }

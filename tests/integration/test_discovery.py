@@ -226,6 +226,12 @@ class Configuration(MachineCase):
         for flags in [("--nvidia-smi-topo", "x"), ("--sharing", "shared"), ("--once",)]:
             run("berth-agent", *self.machine.arguments(), "--print", *flags, expect=2)
 
+    def test_a_pasted_listing_reads_like_the_original(self):
+        pasted = (LISTINGS / "topo.txt").read_text().replace("\t", "\u00a0 ").replace("\033", "")
+        flags = ["--print", "--nvidia-smi-csv", LISTINGS / "nvidia.csv", "--nvidia-smi-topo"]
+        original = run("berth-agent", *flags, LISTINGS / "topo.txt").stdout
+        self.assertEqual(run("berth-agent", *flags, "-", stdin=pasted).stdout, original)
+
     def test_listings_of_two_machines_are_not_merged(self):
         flags = ["--nvidia-smi-xml", LISTINGS / "nvidia.xml"]
         flags += ["--nvidia-smi-csv", LISTINGS / "nvidia.csv"]
