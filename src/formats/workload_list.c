@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/text.h"
+#include "system/date.h"
 #include "wire/json.h"
 
 static const char blanks[] = " \t";
@@ -32,7 +33,9 @@ static bool read_json(const struct file *file, struct arena *arena, struct workl
     struct json items = root;
     if (json_kind(root) == JSON_OBJECT) {
         items = json_required(json_get(root, "workloads"));
-        list->listed_at_ms = json_time_ms(json_get(root, "listed_at"), list->listed_at_ms);
+        const char *time = json_text(json_get(root, "listed_at"));
+        if (time && !date_parse_time(time, "listed_at", &list->listed_at_ms, status))
+            json_fail_within(root);
     }
     read_items(items, arena, &list->ids);
     json_skip(items);
@@ -43,20 +46,19 @@ static bool read_json(const struct file *file, struct arena *arena, struct workl
     return done;
 }
 
-/* Without the blanks around it, no-break spaces included. */
-static char *trim(char *text)
+/* Makes no-break spaces plain, and drops the blanks around the text. */
+static char *tidy(char *text)
 {
-    static const char hard_space[] = "\u00A0";
-    while (strspn(text, blanks) || strncmp(text, hard_space, 2) == 0)
-        text += *text == *hard_space ? 2 : 1;
-    for (size_t length = strlen(text); length;) {
-        bool is_hard = length >= 2 && strcmp(text + length - 2, hard_space) == 0;
-        if (!is_hard && !strchr(blanks, text[length - 1]))
-            break;
-        length -= is_hard ? 2 : 1;
-        text[length] = '\0';
+    size_t length = 0;
+    for (const char *from = text; *from; from++) {
+        bool is_hard_space = strncmp(from, "\u00A0", 2) == 0;
+        text[length++] = *(is_hard_space ? " " : from);
+        from += is_hard_space;
     }
-    return text;
+    while (length && strchr(blanks, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text + strspn(text, blanks);
 }
 
 static bool is_virsh_header(const char *line)
@@ -129,7 +131,7 @@ static bool read_lines(const struct file *file, struct arena *arena, struct name
         next = end + (*end == '\r');
         next += *next == '\n';
         *end = '\0';
-        if (!read_line(trim(line), &in_table, arena, ids, status)) {
+        if (!read_line(tidy(line), &in_table, arena, ids, status)) {
             status_prefix(status, "%s:%zu: ", file->name, number);
             return false;
         }

@@ -113,6 +113,10 @@ static int64_t take_unit(const struct unit *units, const char **text)
 
 static bool refuse(const char *text, const char *field, const char *fault, struct status *status)
 {
+    const char *past_digits = text + strspn(text, "0123456789.,");
+    if (past_digits > text && toupper((unsigned char)*past_digits) == 'E' &&
+        count_digits(past_digits + 1 + (past_digits[1] == '+')))
+        fault = "has an exponent, with which a spreadsheet may have rounded it; write it out";
     return status_fail(status, STATUS_INVALID, "%s: \"%s\" %s", field, text, fault);
 }
 

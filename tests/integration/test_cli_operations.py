@@ -40,6 +40,11 @@ class Importing(FleetCase):
         self.assertEqual((host["name"], card["sharing"], card["memory_mib"]), ("x", "hami", 16384))
         self.assertEqual(self.api.send("GET", "/v1/hosts/x").status, 404)
 
+    def test_what_a_file_lacks_is_noted(self):
+        notes = self.berth("import --format hosts-csv -", stdin="name,gpus,cpsu\nx,2,8\n").stderr
+        for note in ('the column "cpsu"', "1 host without CPU", "memory of 2 GPUs is unknown"):
+            self.assertIn(note, notes)
+
     def test_a_listing_imports_into_another_server(self):
         other = self.start_daemon()
         other.berth("import", "--format", "json", "-", stdin=self.out("hosts --json"))
@@ -118,11 +123,8 @@ class Adopting(FleetCase):
 
     def test_reconcile_leaves_what_is_newer_than_the_list(self):
         self.berth(*self.adopt)
-        for arguments in (
-            self.listing("vm-1\n", age_seconds=60),
-            (*self.listing("vm-1\n", age_seconds=60), "--listed-at", "2020-01-01 10:00"),
-        ):
-            result = self.json(*arguments, "--release")
+        for age_seconds, flags in ((60, []), (0, ["--listed-at", "2020-01-01 10:00"])):
+            result = self.json(*self.listing("vm-1\n", age_seconds), "--release", *flags)
             self.assertEqual((result["too_new"], result["released"]), (["Windows 11"], []))
 
     def test_a_doubtful_list_releases_nothing(self):

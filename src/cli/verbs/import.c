@@ -76,6 +76,7 @@ static bool read_hosts(struct import *import)
 struct tally {
     int64_t devices;
     int64_t unsized_gpus;
+    int64_t unsized_hosts;
 };
 
 static struct tally tally_devices(const struct host_list *hosts)
@@ -83,6 +84,7 @@ static struct tally tally_devices(const struct host_list *hosts)
     struct tally tally = {0};
     for (size_t i = 0; i < hosts->count; i++) {
         const struct host *host = hosts->items[i];
+        tally.unsized_hosts += !host->cpu_milli || !host->memory_mib;
         for (size_t j = 0; j < host->device_count; j++, tally.devices++)
             tally.unsized_gpus += host->devices[j].is_gpu && !host->devices[j].memory_mib;
     }
@@ -93,10 +95,13 @@ static void print_notes(const struct import *import)
 {
     for (size_t i = 0; i < import->hosts.notes.count; i++)
         terminal_line(stderr, "berth: note: %s", import->hosts.notes.items[i]);
-    int64_t unsized = tally_devices(&import->hosts).unsized_gpus;
-    if (unsized)
+    struct tally tally = tally_devices(&import->hosts);
+    if (tally.unsized_hosts)
+        terminal_line(stderr, "berth: note: %s without CPU or memory will refuse requests for it",
+                      phrase_count(import->call, tally.unsized_hosts, "host"));
+    if (tally.unsized_gpus)
         terminal_line(stderr, "berth: note: the memory of %s is unknown; --gpu-memory supplies it",
-                      phrase_count(import->call, unsized, "GPU"));
+                      phrase_count(import->call, tally.unsized_gpus, "GPU"));
 }
 
 static struct json_writer *write_hosts(struct json_writer *writer, const struct host_list *hosts)

@@ -46,7 +46,8 @@ static void every_form_gives_the_same_ids(void)
     CHECK_TEXT(ids_in_file(FIXTURES "/workloads/virsh-table.txt"), ids);
     CHECK_TEXT(ids_in_file(FIXTURES "/workloads/list.json"), ids);
     CHECK_TEXT(
-        ids_in_text("\xEF\xBB\xBF# ours\r\n vm-2\t\r\n\r\n\"vm-1\"\r\nWindows 11\u00A0\r\nvm-2"),
+        ids_in_text(
+            "\xEF\xBB\xBF# ours\r\n vm-2\t\r\n\r\n\"vm-1\"\r\nWindows\u00A011\u00A0\r\nvm-2"),
         ids);
     CHECK_TEXT(ids_in_text("[\"vm-1\", \"vm-2\", \"Windows 11\"]"), ids);
     CHECK_TEXT(ids_in_text("\n"), "");

@@ -63,9 +63,10 @@ static void no_size_becomes_zero(void)
 static void doubtful_sizes_are_refused_with_the_cause(void)
 {
     const char *cases[][2] = {
-        {"40", "needs a unit"},      {"1,500 GiB", "ambiguous"}, {"262.144 MiB", "ambiguous"},
-        {"-1GiB", "is not a size"},  {"", "is not a size"},      {"4 GiB of it", "is not a size"},
-        {"1e3MiB", "is not a size"},
+        {"40", "needs a unit"},         {"1,500 GiB", "ambiguous"},
+        {"262.144 MiB", "ambiguous"},   {"-1GiB", "is not a size"},
+        {"", "is not a size"},          {"4 GiB of it", "is not a size"},
+        {"2.6E+05", "has an exponent"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CHECK_INT(mib(cases[i][0], NULL), REFUSED);
