@@ -156,7 +156,7 @@ bool units_parse_integer(const char *text, int64_t least, int64_t most, const ch
         return false;
     if (!scanned || number.digits % number.divisor)
         return refuse(text, field, "is not a whole number", status);
-    int64_t whole;
+    int64_t whole = 0;
     if (!deliver(scale(&number, 1, 1), INT64_MAX, text, field, &whole, status))
         return false;
     whole = *start == '-' ? -whole : whole;

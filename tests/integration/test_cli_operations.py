@@ -6,7 +6,7 @@ import os
 import time
 import unittest
 
-from harness import FIXTURES, SHARED, gpu_host, needs_shared
+from harness import SHARED, gpu_host, needs_shared
 from test_cli import FleetCase, rows
 
 
@@ -206,6 +206,7 @@ class Upkeep(FleetCase):
         (moved,) = applied["moving"]
         self.assertEqual(applied["plan"]["moves"][0]["id"], moved)
         self.assertEqual(applied["allocation"]["state"], "waiting")
+        self.assert_fails(1, "big exists already, and is waiting", "plan big --gpus 4 --apply")
         self.berth("confirm", moved)
         self.assertEqual(self.allocation("big")["state"], "active")
 

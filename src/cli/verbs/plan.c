@@ -106,11 +106,24 @@ static bool apply_plan(struct invocation *call, struct json plan, const char *re
     return true;
 }
 
+/* A plan for a request that is already booked would make room for it a second time. */
+static bool check_id_is_free(struct invocation *call)
+{
+    const char *id = verb_operand(call, 0);
+    struct json allocation;
+    if (!id)
+        return verb_misuse(call, "--apply: needs the ID of the new allocation");
+    if (!session_ask(call, "GET", client_path(call->arena, "/v1/allocations/%s", id), &allocation))
+        return session_forgive_absence(call);
+    return status_fail(&call->status, STATUS_ID_CONFLICT, "%s exists already, and is %s", id,
+                       member_text(allocation, "state"));
+}
+
 static bool plan(struct invocation *call)
 {
     bool applies = flag_given(call, "apply");
-    if (applies && !verb_operand(call, 0))
-        return verb_misuse(call, "--apply: needs the ID of the new allocation");
+    if (applies && !check_id_is_free(call))
+        return false;
     struct json_writer *body = session_body(call);
     if (!request_flags_write(call, NULL, body))
         return false;
