@@ -115,15 +115,11 @@ static bool log_transition(struct operation *op, const struct transition *transi
     return true;
 }
 
-static bool use_freed_room(struct operation *op, const struct placements *placements)
+static bool prune_hosts(struct operation *op, const struct placements *placements)
 {
-    for (size_t i = 0; i < placements->count; i++) {
-        const char *name = placements->items[i].host_name;
-        if (i > 0 && text_equal(name, placements->items[i - 1].host_name))
-            continue;
-        if (!host_edit_prune(op, name) || !waiting_promote(op, name))
+    for (size_t i = 0; i < placements->count; i++)
+        if (!host_edit_prune(op, placements->items[i].host_name))
             return false;
-    }
     return true;
 }
 
@@ -133,7 +129,8 @@ static bool follow_up(struct operation *op, enum step step, const struct allocat
         !waiting_spare_victims(op, before))
         return false;
     return !steps[step].frees ||
-           (use_freed_room(op, &before->placements) && use_freed_room(op, &before->destination));
+           (prune_hosts(op, &before->placements) && prune_hosts(op, &before->destination) &&
+            waiting_promote_after(op, before));
 }
 
 bool lifecycle_apply(struct operation *op, struct transition transition)

@@ -82,7 +82,16 @@ static bool stands_in_slot(const struct device *device, const struct device *old
            text_equal_nocase(device->type, old->type);
 }
 
-/* The device with a new id at the address of one that is gone, unless the address is ambiguous. */
+/* A spare from another slot is what a guest that goes by address now gets. */
+static bool can_inherit(const struct merge *merge, const struct device *heir,
+                        const struct device *old)
+{
+    const struct device *known = host_find_device(merge->old, heir->id);
+    return !known || (old->use.holders && !known->use.holders &&
+                      !text_equal(known->pci_address, heir->pci_address));
+}
+
+/* The device that is new at the address of one that is gone, unless the address is ambiguous. */
 static struct device *find_heir(const struct merge *merge, const struct device *old)
 {
     struct device *heir = NULL;
@@ -94,7 +103,7 @@ static struct device *find_heir(const struct merge *merge, const struct device *
             return NULL;
         heir = device;
     }
-    if (!heir || host_find_device(merge->old, heir->id))
+    if (!heir || !can_inherit(merge, heir, old))
         return NULL;
     for (size_t i = 0; i < merge->handover_count; i++)
         if (text_equal(merge->handovers[i].new_id, heir->id))
@@ -137,8 +146,9 @@ static bool merge_device(struct merge *merge, const struct device *old)
         return (!old->use.holders && !old->cordoned) || keep_missing(merge, old);
     merge->handovers[merge->handover_count++] =
         (struct handover){old->id, arena_text(&merge->arena, heir->id)};
+    bool is_same_card = !host_find_device(merge->old, heir->id) && is_rebound(heir, old);
     return operation_got_memory(merge->op, &merge->arena) &&
-           (!is_rebound(heir, old) || inherit_device(merge, heir, old));
+           (!is_same_card || inherit_device(merge, heir, old));
 }
 
 /* A held part that has gone missing must go on excluding its card under the card's new id. */

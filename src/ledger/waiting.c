@@ -8,26 +8,43 @@
 
 typedef bool tenant_filter(const struct placement *tenant, const void *context);
 
-bool tenants_collect(const struct operation *op, const struct host *host, tenant_filter *chosen,
-                     const void *context, struct arena *arena, struct names *ids)
+static void add_tenants(const struct host *host, tenant_filter *chosen, const void *context,
+                        struct arena *arena, struct names *ids)
 {
     const struct placement *tenant;
     LIST_FOREACH(tenant, &host->tenants, on_host) {
         if (chosen(tenant, context))
             names_add(ids, arena, tenant->allocation->id);
     }
+}
+
+static bool settle_ids(const struct operation *op, const struct arena *arena, struct names *ids)
+{
     return operation_got_memory(op, arena) && names_settle(ids, SIZE_MAX, "id", op->status);
 }
 
+bool tenants_collect(const struct operation *op, const struct host *host, tenant_filter *chosen,
+                     const void *context, struct arena *arena, struct names *ids)
+{
+    add_tenants(host, chosen, context, arena, ids);
+    return settle_ids(op, arena, ids);
+}
+
+/* The same among all that can be in an allocation's way, or it in theirs: those on its hosts and
+ * those of its group. It need not be in the fleet. */
 static bool collect_beside(const struct operation *op, const struct allocation *allocation,
                            tenant_filter *chosen, struct arena *arena, struct names *ids)
 {
-    for (size_t i = 0; i < allocation->placements.count; i++) {
-        const char *name = allocation->placements.items[i].host_name;
-        if (!tenants_collect(op, fleet_find_host(op->fleet, name), chosen, allocation, arena, ids))
-            return false;
-    }
-    return true;
+    const struct placements *ends[] = {&allocation->placements, &allocation->destination};
+    for (size_t end = 0; end < COUNT_OF(ends); end++)
+        for (size_t i = 0; i < ends[end]->count; i++)
+            add_tenants(fleet_find_host(op->fleet, ends[end]->items[i].host_name), chosen,
+                        allocation, arena, ids);
+    for (const struct placement *member = fleet_first_member(op->fleet, allocation->request);
+         member; member = fleet_next_member(member))
+        if (chosen(member, allocation))
+            names_add(ids, arena, member->allocation->id);
+    return settle_ids(op, arena, ids);
 }
 
 static bool is_waiting(const struct placement *tenant, const void *context)
@@ -110,10 +127,10 @@ static bool has_room(struct fleet *fleet, const struct allocation *waiter)
     return is_free;
 }
 
-/* Calls `visit` with each of the allocations that is still waiting by its turn. */
-static bool each_waiter(struct operation *op, const struct names *ids,
-                        bool (*visit)(struct operation *op, struct allocation *waiter,
-                                      const void *context),
+typedef bool waiter_visitor(struct operation *op, struct allocation *waiter, const void *context);
+
+/* Visits each of the allocations that is still waiting by its turn. */
+static bool each_waiter(struct operation *op, const struct names *ids, waiter_visitor *visit,
                         const void *context)
 {
     for (size_t i = 0; i < ids->count; i++) {
@@ -122,6 +139,19 @@ static bool each_waiter(struct operation *op, const struct names *ids,
             return false;
     }
     return true;
+}
+
+static bool each_waiter_beside(struct operation *op, const struct allocation *allocation,
+                               waiter_visitor *visit, const void *context)
+{
+    if (op->ledger->waiting_count == 0)
+        return true;
+    struct arena arena = {0};
+    struct names ids = {0};
+    bool done = collect_beside(op, allocation, is_waiting, &arena, &ids) &&
+                each_waiter(op, &ids, visit, context);
+    arena_clear(&arena);
+    return done;
 }
 
 static bool promote_if_free(struct operation *op, struct allocation *waiter, const void *context)
@@ -145,6 +175,11 @@ bool waiting_promote(struct operation *op, const char *host_name)
                 each_waiter(op, &ids, promote_if_free, NULL);
     arena_clear(&arena);
     return done;
+}
+
+bool waiting_promote_after(struct operation *op, const struct allocation *changed)
+{
+    return each_waiter_beside(op, changed, promote_if_free, NULL);
 }
 
 static bool will_have_room(struct fleet *fleet, const struct allocation *waiter,
@@ -175,12 +210,7 @@ bool waiting_cancel_after(struct operation *op, const struct allocation *aborted
 {
     char note[STATUS_DETAIL_SIZE] = "";
     text_append(note, sizeof note, "the move of %s was aborted", aborted->id);
-    struct arena arena = {0};
-    struct names ids = {0};
-    bool done = collect_beside(op, aborted, is_waiting, &arena, &ids) &&
-                each_waiter(op, &ids, cancel_if_hopeless, note);
-    arena_clear(&arena);
-    return done;
+    return each_waiter_beside(op, aborted, cancel_if_hopeless, note);
 }
 
 /* lifecycle_apply takes the mark off, since the waiter no longer wants them out. */

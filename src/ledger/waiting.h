@@ -13,6 +13,9 @@ bool tenants_collect(const struct operation *op, const struct host *host,
 /* Promotes those on the host whose room is free. */
 bool waiting_promote(struct operation *op, const char *host_name);
 
+/* The same for those that an allocation, as it was before a change, may have been holding up. */
+bool waiting_promote_after(struct operation *op, const struct allocation *changed);
+
 /* Cancels those that a move, now aborted, was to make room for. `aborted` is as it was before. */
 bool waiting_cancel_after(struct operation *op, const struct allocation *aborted);
 

@@ -182,6 +182,25 @@ static void a_free_card_waits_for_cpu_quota_and_group(void)
     check_waits_for(GPU_AND(APART), GPU_AND("'priority':1," APART));
 }
 
+static void a_group_is_waited_for_on_other_hosts_too(void)
+{
+    const char *apart = GPU_AND("'movable':true,'group':{'name':'g','rule':'apart','over':'zone'}");
+    const struct short_plan plan = {"new", apart, "b:g0", {"old"}, .destinations = {"c:g0"}};
+    books_open();
+    OK(put_host("a", "{'zone':'near','devices':[{'id':'g0'}]}"));
+    OK(place("old", apart));
+    OK(put_host("b", "{'zone':'near','devices':[{'id':'g0'}]}"));
+    OK(put_host("c", "{'zone':'far','devices':[{'id':'g0'}]}"));
+    OK(apply(plan));
+    OK(abort_move("old"));
+    CHECK_TEXT(books_held("new"), "none");
+    OK(apply(plan));
+    CHECK_TEXT(books_held("new"), "waiting b:g0");
+    OK(confirm("old"));
+    CHECK_TEXT(books_held("new"), "active b:g0");
+    books_close();
+}
+
 static void a_victim_that_is_no_longer_needed_is_spared(void)
 {
     books_open();
@@ -212,6 +231,7 @@ int main(void)
         TEST(a_drain_cordons_and_moves_in_one_step),
         TEST(a_mover_still_counts_towards_the_quota),
         TEST(a_free_card_waits_for_cpu_quota_and_group),
+        TEST(a_group_is_waited_for_on_other_hosts_too),
         TEST(a_victim_that_is_no_longer_needed_is_spared),
     };
     return RUN_SUITE(tests);

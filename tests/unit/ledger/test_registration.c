@@ -176,6 +176,17 @@ static void cards_that_swap_slots_keep_their_own_holders(void)
     books_close();
 }
 
+static void a_spare_moved_into_the_slot_takes_the_holders(void)
+{
+    books_open();
+    OK(put_host("a", "{'devices':[{'id':'GPU-1'," AT_7 "},{'id':'GPU-2','pci_address':'8:0.0'}]}"));
+    OK(place("vm", "{'devices':[{'ids':['GPU-1']}]}"));
+    OK(put_host("a", ONLY("'id':'GPU-2'," AT_7)));
+    CHECK_TEXT(books_held("vm"), "active a:GPU-2");
+    CHECK_TEXT(books_cards("a"), "GPU-2");
+    books_close();
+}
+
 #define MDEV(id, parent) "{'id':'" id "','parent':'" parent "','mdev_type':'nvidia-1'," AT_7 "}"
 
 static void mediated_devices_take_over_nothing_by_their_address(void)
@@ -308,6 +319,7 @@ int main(void)
         TEST(a_rebound_card_keeps_its_holders_and_its_cordon),
         TEST(a_new_card_in_the_slot_takes_the_holders_but_not_the_cordon),
         TEST(cards_that_swap_slots_keep_their_own_holders),
+        TEST(a_spare_moved_into_the_slot_takes_the_holders),
         TEST(mediated_devices_take_over_nothing_by_their_address),
         TEST(a_discovering_host_keeps_its_devices_and_takes_no_work),
         TEST(the_name_registered_last_gets_a_uuid),
