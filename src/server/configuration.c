@@ -1,5 +1,6 @@
 #include "server/configuration.h"
 
+#include <ctype.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -79,11 +80,25 @@ static bool read_seconds(const struct config_entry *entry, void *place, struct a
     return number_check(*(int64_t *)place, 1, LIMIT_SECONDS, entry->key, status);
 }
 
+/* The name of a policy or a scorer, spelt as freely as a key may be. */
+struct word {
+    char text[64];
+};
+
+static struct word word_of(const char *text)
+{
+    struct word word = {""};
+    text_append(word.text, sizeof word.text, "%s", text);
+    for (char *letter = word.text; *letter; letter++)
+        *letter = (char)(*letter == '-' ? '_' : tolower((unsigned char)*letter));
+    return word;
+}
+
 static bool read_policy(const struct config_entry *entry, void *place, struct arena *arena,
                         struct status *status)
 {
     (void)arena;
-    return policies_set_default(place, entry->value, status);
+    return policies_set_default(place, word_of(entry->value).text, status);
 }
 
 /* Items with commas between them. */
@@ -171,7 +186,8 @@ static bool set_weight(struct policies *policies, const struct config_entry *ent
         return status_fail(status, STATUS_INVALID,
                            "%s: the heading must name a policy, as in [weights pack]", entry->key);
     return units_parse_integer(entry->value, 0, WEIGHT_LIMIT, entry->key, &weight, status) &&
-           policies_set_weight(policies, entry->argument, entry->key, weight, status);
+           policies_set_weight(policies, word_of(entry->argument).text, word_of(entry->key).text,
+                               weight, status);
 }
 
 /* Tried on a host now, while the fault can still be given its line. */

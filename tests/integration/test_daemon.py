@@ -75,8 +75,8 @@ class Configuration(harness.Case):
 
     def test_the_default_policy_and_its_weights(self):
         self.assertEqual(len(self.hosts_chosen("[placement]\npolicy = binpack")), 1)
-        self.assertEqual(len(self.hosts_chosen("[placement]\npolicy = spread")), 2)
-        turned = "[placement]\npolicy = binpack\n[weights binpack]\nbinpack = 0\nspread = 5"
+        self.assertEqual(len(self.hosts_chosen("[placement]\npolicy = Spread")), 2)
+        turned = "[placement]\npolicy = binpack\n[weights BinPack]\nBinPack = 0\nspread = 5"
         self.assertEqual(len(self.hosts_chosen(turned)), 2)
 
     def test_new_hosts(self):
