@@ -37,3 +37,19 @@ include(fuzz/fuzz.cmake OPTIONAL)
 add_test(NAME library.example COMMAND rank_hosts)
 set_tests_properties(library.example PROPERTIES PASS_REGULAR_EXPRESSION
                      "^4 cards .*\nb: gpu0 and gpu1\nnot a: needs 2 cards .*\nnot c: rack r2 is too warm\n$")
+
+# Each Python file of integration/ and of ../shared/acceptance is one test, on the built programs.
+# Debian's own Python goes first, since it sees the modules that tools/test installs.
+find_program(PYTHON python3 HINTS /usr/bin)
+function(add_python_tests group folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(file IN LISTS files)
+    get_filename_component(module ${file} NAME_WE)
+    string(REPLACE "test_" "${group}." name ${module})
+    add_test(NAME ${name} COMMAND ${PYTHON} -B -m unittest -v ${module} WORKING_DIRECTORY ${folder})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900
+                         ENVIRONMENT BERTH_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endforeach()
+endfunction()
+add_python_tests(integration ${CMAKE_CURRENT_SOURCE_DIR}/integration)
+add_python_tests(acceptance ${PROJECT_SOURCE_DIR}/../shared/acceptance)

@@ -8,9 +8,9 @@
 #include "placement/search/offer.h"
 #include "placement/search/state.h"
 
-/* Enough to prove the best 8 of 16 cards. */
+/* Enough to prove the best 8 of 16 cards, whatever their links. */
 enum {
-    STEPS_TO_IMPROVE = 60000
+    STEPS_TO_IMPROVE = 100000
 };
 
 /* Most requests are for one card under no rule that ties cards together, and need no walk. */
@@ -97,44 +97,6 @@ static void rate_options(struct search *search)
     }
 }
 
-/* Keeps the `size` largest values in `row`, largest first. */
-static void keep_largest(uint16_t *row, size_t size, uint16_t value)
-{
-    size_t at = size;
-    for (; at > 0 && row[at - 1] < value; at--)
-        if (at < size)
-            row[at] = row[at - 1];
-    if (at < size)
-        row[at] = value;
-}
-
-/* A card that joins n others adds at most the n largest entries of its row. */
-static void bound_links(struct search *search)
-{
-    const struct host *host = search->host;
-    const struct request *request = search->query->request;
-    size_t units = (size_t)request->card_count;
-    int64_t *to_come = search->links_to_come;
-    memset(to_come, 0, (units + 1) * sizeof *to_come);
-    for (size_t a = 0; a < host->device_count; a++) {
-        if (!search->facts[a].entries)
-            continue;
-        uint16_t row[LIMIT_DEVICES];
-        memset(row, 0, units * sizeof *row);
-        for (size_t b = 0; b < host->device_count; b++)
-            if (search->facts[b].entries)
-                keep_largest(row, units, host_closeness(host, a, b));
-        int64_t sum = 0;
-        for (size_t n = 1; n < units; n++) {
-            sum += row[request->share_cards ? 0 : n - 1];
-            to_come[n] = sum > to_come[n] ? sum : to_come[n];
-        }
-        search_step(search, (int64_t)host->device_count / 4);
-    }
-    for (size_t n = units; n-- > 0;)
-        to_come[n] += to_come[n + 1];
-}
-
 bool best_can_improve(struct search *search, struct position at)
 {
     if (search->steps_left < search->settle_at)
@@ -144,8 +106,17 @@ bool best_can_improve(struct search *search, struct position at)
     struct rank bound = search->merit;
     add_merits(search, at.from, at.left, &bound);
     rank_add(&bound, &search->menus[at.menu].best_after, +1);
-    if (search->weighs_links)
-        bound.tiers[TIER_LINKS] += search->links_to_come[search->pick_count];
+    if (!search->weighs_links)
+        return rank_compare(&bound, &search->best_merit) > 0;
+    /* The bound on links takes time, so it is worked out only where links decide. */
+    int64_t links = bound.tiers[TIER_LINKS];
+    bound.tiers[TIER_LINKS] = INT64_MIN;
+    if (rank_compare(&bound, &search->best_merit) > 0)
+        return true;
+    bound.tiers[TIER_LINKS] = links + search->links_to_come[search->pick_count];
+    if (rank_compare(&bound, &search->best_merit) <= 0)
+        return false;
+    bound.tiers[TIER_LINKS] = links + links_still_possible(search, at);
     return rank_compare(&bound, &search->best_merit) > 0;
 }
 
@@ -168,6 +139,60 @@ static bool scores_links(const struct query *query)
     return false;
 }
 
+/* With one entry, the best set follows from the hardware, the cards on offer and how their merits
+ * differ. Many hosts have that in common whose CPU and memory put them in different classes. */
+static struct remembered_set *recall(struct search *search, struct digest *key)
+{
+    const struct request *request = search->query->request;
+    if (!search->weighs_links || search->menu_count > 1 || search->budgeted ||
+        request->card_count > REMEMBERED_CARDS)
+        return NULL;
+    *key = search->host->hardware;
+    digest_numbers(key, request->card_count, request->locality);
+    for (int32_t i = 0; i < search->option_count; i++) {
+        const struct option *option = &search->options[i];
+        struct rank lead = option->merit;
+        rank_add(&lead, &search->options->merit, -1);
+        /* A single pick has no links, which leaves room for the card. */
+        lead.tiers[TIER_LINKS] = (int64_t)option->sibling * 65536 + option->pick.device;
+        digest_bytes(key, &lead, sizeof lead);
+    }
+    return &search->remembered[key->low % REMEMBERED_SETS];
+}
+
+static void remember(const struct search *search, struct remembered_set *set, struct digest key)
+{
+    *set = (struct remembered_set){.key = key, .found = search->found};
+    for (int32_t n = 0, i = 0; search->found && n < search->menus->entry->count; i++) {
+        const struct pick *pick = &search->options[i].pick;
+        if (pick->device == search->best[n].device && pick->place == search->best[n].place)
+            set->options[n++] = (uint16_t)i;
+    }
+}
+
+static bool best_several(struct search *search)
+{
+    if (!options_gather(search, true))
+        return false;
+    rate_options(search);
+    options_link(search);
+    search->weighs_links = search->host->closeness && scores_links(search->query);
+    struct digest key;
+    struct remembered_set *set = recall(search, &key);
+    if (set && digest_equal(set->key, key)) {
+        for (int32_t n = 0; set->found && n < search->menus->entry->count; n++)
+            search->best[n] = search->options[set->options[n]].pick;
+        return set->found && !search->failure;
+    }
+    if (search->weighs_links)
+        links_prepare(search);
+    search->on_instance = keep_if_better;
+    walk_instance(search);
+    if (set && !search->failure)
+        remember(search, set, key);
+    return search->found && !search->failure;
+}
+
 bool search_best(const struct query *query, const struct host *host, struct assignment *best)
 {
     struct search *search = query->search;
@@ -175,19 +200,8 @@ bool search_best(const struct query *query, const struct host *host, struct assi
     search_begin(search, query, host, RULES_ALL);
     if (count == 1 && !query->budgeted && !host->card_set_count)
         return !search->done && best_single(search, best);
-    if (count > 0) {
-        if (!options_gather(search, true))
-            return false;
-        rate_options(search);
-        options_link(search);
-        search->weighs_links = host->closeness && scores_links(query);
-        if (search->weighs_links)
-            bound_links(search);
-        search->on_instance = keep_if_better;
-        walk_instance(search);
-        if (!search->found || search->failure)
-            return false;
-    }
+    if (count > 0 && !best_several(search))
+        return false;
     *best = (struct assignment){search->best, count, query_rank(query, host, search->best, count)};
     return true;
 }

@@ -8,7 +8,7 @@
 #include "placement/query.h"
 
 enum {
-    SEARCH_STEP_LIMIT = 1500000
+    SEARCH_STEP_LIMIT = 1000000
 };
 
 /* What a search can be told to overlook, so as to find out which rule a host fails. Each level

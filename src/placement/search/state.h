@@ -14,6 +14,8 @@
 enum {
     SEARCH_PICK_LIMIT = 4096, /* of all instances on one host; it bounds the recursion */
     SEARCH_OUTCOME_LIMIT = 1024,
+    REMEMBERED_SETS = 4096,
+    REMEMBERED_CARDS = 16,
     NO_OPTION = -1
 };
 
@@ -58,6 +60,13 @@ struct position {
     int32_t from; /* the first of its options still open */
 };
 
+/* The answer to an earlier question about well-connected cards. */
+struct remembered_set {
+    struct digest key;
+    uint16_t options[REMEMBERED_CARDS];
+    bool found;
+};
+
 struct search {
     int64_t steps_left, free_steps;
     enum status_code failure;
@@ -89,8 +98,10 @@ struct search {
     bool weighs_links, found;
     struct rank merit, best_merit;
     struct pick best[LIMIT_DEVICES];
-    int64_t links_to_come[LIMIT_DEVICES + 1]; /* at most, once so many picks are made */
-    int64_t settle_at;                        /* steps left at which the best so far will do */
+    int64_t links_to_come[LIMIT_DEVICES + 1];         /* at most, once so many picks are made */
+    int32_t nearest[LIMIT_DEVICES][REMEMBERED_CARDS]; /* the sum of a card's n best links */
+    struct remembered_set remembered[REMEMBERED_SETS];
+    int64_t settle_at; /* steps left at which the best so far will do */
 
     /* Listing all. */
     struct pick *listed;
@@ -146,6 +157,12 @@ bool rules_accept_instance(const struct search *search);
 bool bounds_can_complete(struct search *search, struct position at);
 /* No more than this many further instances fit, up to `wanted`. */
 int32_t bounds_instances(struct search *search, int32_t wanted);
+
+/* links.c */
+
+void links_prepare(struct search *search);
+int64_t links_to_picks(const struct search *search, size_t device);
+int64_t links_still_possible(struct search *search, struct position at);
 
 /* best.c */
 

@@ -26,15 +26,6 @@ static bool has_open_equal(const struct search *search, const struct option *opt
     return false;
 }
 
-static int64_t closeness_to_picks(const struct search *search, size_t device)
-{
-    const uint16_t *row = &search->host->closeness[device * search->host->device_count];
-    int64_t sum = 0;
-    for (size_t i = 0; i < search->pick_count; i++)
-        sum += row[search->picks[i].device];
-    return sum;
-}
-
 static struct position position_after(const struct search *search, struct position at)
 {
     if (at.left > 1)
@@ -70,7 +61,7 @@ static void take(struct search *search, struct position at)
         budget_spend(&search->budget, budget_lines, pick_share_memory_mib(search, pick), +1);
     rank_add(&search->merit, &option->merit, +1);
     if (search->weighs_links)
-        search->merit.tiers[TIER_LINKS] += closeness_to_picks(search, pick->device);
+        search->merit.tiers[TIER_LINKS] += links_to_picks(search, pick->device);
     search->picks[search->pick_count++] = *pick;
 
     descend(search, position_after(search, at));
