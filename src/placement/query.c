@@ -1,3 +1,4 @@
+#include "model/text.h"
 #include "placement/engine.h"
 #include "placement/search/search.h"
 
@@ -52,6 +53,12 @@ void query_close_hosts(struct query *query, const struct names *hosts)
     query->filters_hosts = true;
 }
 
+const struct placement *query_paid_for(const struct query *query)
+{
+    const struct placement *kept = query->kept;
+    return kept && text_equal(kept->request->project, query->request->project) ? kept : NULL;
+}
+
 bool query_open(struct query *query, struct placer *placer, const struct request *request,
                 const struct placement *kept, struct status *status)
 {
@@ -65,10 +72,12 @@ bool query_open(struct query *query, struct placer *placer, const struct request
         .kept = kept,
     };
     choose_scorers(query);
-    if (query->quota)
+    if (query->quota) {
+        const struct placement *paid = query_paid_for(query);
         query->budgeted =
-            budget_open(&query->budget, query->quota, request, kept,
-                        kept ? fleet_find_host(placer->fleet, kept->host_name) : NULL);
+            budget_open(&query->budget, query->quota, request, paid,
+                        paid ? fleet_find_host(placer->fleet, paid->host_name) : NULL);
+    }
     search_renew(placer->search);
     return domains_add_members(&query->domains, placer->fleet, request) || status_no_memory(status);
 }

@@ -55,6 +55,9 @@ struct rank query_rank(const struct query *query, const struct host *host, const
                        size_t count);
 int64_t query_preference(const struct query *query, const struct host *host);
 
+/* What an amendment held, if the same project pays for it. Its quota must go on allowing that. */
+const struct placement *query_paid_for(const struct query *query);
+
 /* The grant by which an amendment held this very card, or MIG place, or NULL. */
 const struct grant *query_kept_grant(const struct query *query, const struct device *device,
                                      const struct mig_place *place);

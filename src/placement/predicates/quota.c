@@ -14,9 +14,9 @@ static struct excess first_excess(const struct query *query)
 {
     const struct request *request = query->request;
     const struct quota *quota = query->quota;
-    const struct request *before = query->kept ? query->kept->request : NULL;
+    const struct request *before = query_paid_for(query) ? query->kept->request : NULL;
     /* An amendment is judged one instance at a time. */
-    int64_t instances = before ? 1 : request->instances;
+    int64_t instances = query->kept ? 1 : request->instances;
 
     const struct excess cpu = {&quota->cpu_milli, request->cpu_milli * instances, "CPUs", true};
     if (cpu.allowance->limited && cpu.asked > (before ? before->cpu_milli : 0) &&
