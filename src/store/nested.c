@@ -155,7 +155,8 @@ static void read_link(struct json item, struct host *host)
     int64_t last = (int64_t)host->device_count - 1;
     int64_t a = json_integer(next_part(&part), 0, last, -1);
     int64_t b = json_integer(next_part(&part), 0, last, -1);
-    int kind = json_choice(next_part(&part), link_kind_names, LINK_KIND_COUNT, 0);
+    enum link_kind kind =
+        (enum link_kind)json_choice(next_part(&part), link_kind_names, LINK_KIND_COUNT, 0);
     int32_t lanes = json_optional(next_part(&part)).value;
     if (a < 0 || b < 0)
         json_fail(item, "a link has two ends");

@@ -17,7 +17,9 @@ class FaultyDisk(Case):
         self.faults = self.scratch_folder()
         library = self.faults / "faulty_disk.so"
         source = FIXTURES / "store" / "faulty_disk.c"
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+        subprocess.run(
+            ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True
+        )
         env = {
             "LD_PRELOAD": str(library),
             "FAULTY_DISK": str(self.faults),

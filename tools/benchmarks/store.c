@@ -74,7 +74,9 @@ static struct allocation *make_allocation(int host, int card)
 {
     struct status status;
     struct request *request = request_new();
-    struct entry *entry = request ? request_add_entry(request) : NULL;
+    if (!request)
+        abort();
+    struct entry *entry = request_add_entry(request);
     require(entry, NULL);
     request->cpu_milli = 1000 + host % 100 * 100;
     entry->sharing = card % 2 ? SHARING_HAMI : SHARING_EXCLUSIVE;

@@ -101,7 +101,7 @@ static void a_waiting_allocation_overlaps_until_it_starts(void)
     struct host *hosts[] = {CARD("'sharing': 'exclusive'"),
                             CARD("'sharing': 'hami', 'memory_mib': 100"), CARD(A100_MIG)};
     struct grant grants[] = {{.device_id = "g"}, share(60, 0), slice("3g.20gb", 0)};
-    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+    for (size_t i = 0; i < COUNT_OF(grants); i++) {
         struct site site = start_with(hosts[i]);
         struct allocation *holder = HOLDER("a", "h", grants[i]);
         struct allocation *evicted = sample_in_state(holder, ALLOCATION_ACTIVE);

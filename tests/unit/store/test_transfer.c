@@ -123,14 +123,12 @@ static struct site stored_version(int64_t version)
 static void every_schema_version_opens_whole(void)
 {
     for (int64_t version = 1; version <= schema_version; version++) {
-        struct site old = stored_version(version);
-        struct site copy = site_new();
-        CHECK_DONE(store_copy(copy.location, old.location, &copy.status), copy);
-        struct site *both[] = {&old, &copy};
+        struct site both[] = {stored_version(version), site_new()};
+        CHECK_DONE(store_copy(both[1].location, both[0].location, &both[1].status), both[1]);
         for (size_t i = 0; i < COUNT_OF(both); i++) {
-            site_open(both[i]);
-            CHECK_TEXT(sample_contents(both[i]), sample_everything());
-            site_close(both[i]);
+            site_open(&both[i]);
+            CHECK_TEXT(sample_contents(&both[i]), sample_everything());
+            site_close(&both[i]);
         }
     }
 }
