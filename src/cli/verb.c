@@ -146,7 +146,7 @@ bool flag_labels(struct invocation *call, const char *name, struct labels *label
         return false;
     struct labels given = {0};
     for (size_t i = 0; i < pairs.count; i++) {
-        struct label pair;
+        struct label pair = {0};
         if (!flag_split(call, name, pairs.items[i], &pair))
             return false;
         if (labels_get(&given, pair.key))

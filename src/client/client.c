@@ -246,8 +246,9 @@ static bool may_lead(struct client *client, struct status *status)
     const struct client_call probe = {.method = "GET", .path = "/readyz"};
     struct client_reply reply = {0};
     bool ready = attempt(client, &probe, PROBE_TIMEOUT_MS, &reply, status);
+    bool answered = reply.http_status != 0;
     client_reply_clear(&reply);
-    return ready || status->code != STATUS_UNAVAILABLE;
+    return ready || (answered && status->code != STATUS_UNAVAILABLE);
 }
 
 /* Tries each server once. `*resent` is set if one of them may have had the call. */

@@ -24,16 +24,18 @@ enum column {
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {"name host hostname node node_name server sn", true},
     [GPUS] = {"gpus gpu gpu_count num_gpus cards", true},
-    [CPU] = {"cpu_milli cpus cpu cores cpu_cores vcpus"},
+    [CPU] = {"cpu_milli cpus cpu cores cpu_cores vcpus", false},
     [MEMORY] =
-        {"memory_mib memory_gib memory_mb memory_gb memory ram_mib ram_gib ram_mb ram_gb ram"},
-    [MODEL] = {"model gpu_model gpu_type"},
+        {"memory_mib memory_gib memory_mb memory_gb memory ram_mib ram_gib ram_mb ram_gb ram",
+         false},
+    [MODEL] = {"model gpu_model gpu_type", false},
     [GPU_MEMORY] = {"gpu_memory_mib gpu_memory_gib gpu_memory_mb gpu_memory_gb gpu_memory "
-                    "vram_mib vram_gib vram_mb vram_gb vram"},
-    [SHARING] = {"sharing sharing_mode"},
-    [SLOTS] = {"slots"},
-    [ZONE] = {"zone"},
-    [LABELS] = {"labels"},
+                    "vram_mib vram_gib vram_mb vram_gb vram",
+                    false},
+    [SHARING] = {"sharing sharing_mode", false},
+    [SLOTS] = {"slots", false},
+    [ZONE] = {"zone", false},
+    [LABELS] = {"labels", false},
 };
 
 struct reader {

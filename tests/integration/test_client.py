@@ -112,6 +112,9 @@ class Connecting(Case):
         daemon.berth("check", env={"BERTH_CA_FILE": str(ours.certificate)})
         for flags in ([], ["--ca-file", other.certificate]):
             self.assertIn("certificate", daemon.berth("check", *flags, expect=1).stderr)
+        trusted = self.start_daemon(config=other.server_config(), tls=other.client_context())
+        urls = f"{daemon.url},{trusted.url}"
+        run("berth", "--server", urls, "--ca-file", other.certificate, "check")
         by_name = daemon.url.replace("127.0.0.1", "localhost")
         done = run("berth", "--server", by_name, "--ca-file", ours.certificate, "check", expect=1)
         self.assertIn("localhost", done.stderr)
