@@ -37,8 +37,8 @@ def create_all(cluster: Cluster, path: str, things: list[kube_cluster.Object]) -
         list(pool.map(lambda thing: cluster.call("POST", path, thing), things))
 
 
-def run_scheduler(cluster: Cluster, config: str, name: str) -> tuple[float, float]:
-    """Pods per second and the mean decision in seconds, for pods that are all waiting at first."""
+def run_scheduler(cluster: Cluster, config: str, name: str) -> tuple[float, float, float]:
+    """Pods per second, the mean decision in seconds and the failed attempts, for waiting pods."""
     create_all(cluster, PODS, [gpu_pod(f"p{n}", schedulerName=name) for n in range(POD_COUNT)])
     cluster.start_scheduler(config.replace("clientConnection:\n", UNTHROTTLED))
     samples: list[tuple[float, float]] = []
@@ -58,7 +58,8 @@ def run_scheduler(cluster: Cluster, config: str, name: str) -> tuple[float, floa
     cluster.stop("kube-scheduler")
     (began, first_count), (ended, count) = samples[0], samples[-1]
     decision = metric(last, f"{DECISIONS}_sum") / metric(last, f"{DECISIONS}_count")
-    return (count - first_count) / (ended - began), decision
+    failures = metric(last, "scheduler_schedule_attempts_total") - count
+    return (count - first_count) / (ended - began), decision, failures
 
 
 class Berth:
@@ -128,11 +129,12 @@ def measure(cluster: Cluster) -> None:
         f"clientConnection:\n  kubeconfig: {cluster.kubeconfig('admin', cluster.token)}\n"
         "leaderElection: {leaderElect: false}\n"
     )
-    alone, their_decision = run_scheduler(cluster, stock, "default-scheduler")
+    alone, their_decision, _ = run_scheduler(cluster, stock, "default-scheduler")
     cluster.call("DELETE", f"{PODS}?gracePeriodSeconds=0")
     with run_berth(cluster) as berth:
         our_decision = berth_decision_seconds(berth)
-        extended, _ = run_scheduler(cluster, cluster.scheduler_config(berth.peer_port), "berth")
+        berth.connection.close()  # it would be idle for too long
+        extended, _, retries = run_scheduler(cluster, cluster.scheduler_config(berth.peer_port), "berth")
         if (held := berth.fleet()["allocations"]) != POD_COUNT:
             raise RuntimeError(f"{POD_COUNT} pods were bound, and {held} hold cards")
         calls = filter_seconds(berth)
@@ -144,6 +146,7 @@ def measure(cluster: Cluster) -> None:
         f"| mean decision, µs | {their_decision * 1e6:,.0f} | {our_decision * 1e6:.1f} "
         f"| {their_decision / our_decision:,.0f} times faster |"
     )
+    print(f"| attempts that had to be repeated | | {retries:.0f} | |")
     print(f"| filter call over all names, median ms | | {statistics.median(calls) * 1e3:.2f} | |")
 
 

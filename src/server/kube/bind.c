@@ -11,13 +11,11 @@
 
 #include <stdlib.h>
 
-#include "formats/kube_handover.h"
-#include "ledger/allocations.h"
 #include "model/text.h"
+#include "server/kube/booking.h"
 #include "server/kube/extender.h"
 #include "server/kube/lock.h"
 #include "server/kube/pending.h"
-#include "server/kube/verdict.h"
 #include "system/log.h"
 
 enum {
@@ -32,9 +30,7 @@ struct bind {
     struct kube *kube;
     struct exchange *exchange; /* NULL once answered, or if nobody asked */
     const char *namespace_name, *name, *uid, *node;
-    int64_t generation; /* of the allocation; 0 while there is none */
-    bool needs_label, needs_lock;
-    struct json_writer annotations;
+    struct kube_booking booking;
     const char *doubt;    /* why the pod is being read back */
     int64_t read_back_ms; /* when to try that again; 0 if not */
     struct commit_waiter waiter;
@@ -56,7 +52,7 @@ static void close_bind(struct bind *bind, const char *problem)
     kube_call_cancel(&bind->call);
     kube_lock_withdraw(&bind->claim);
     kube_table_remove(&bind->kube->binds, &bind->entry);
-    json_writer_clear(&bind->annotations);
+    json_writer_clear(&bind->booking.annotations);
     arena_clear(&bind->arena);
     free(bind);
 }
@@ -66,8 +62,9 @@ static void refuse(struct bind *bind, const char *what, const char *why)
 {
     char problem[STATUS_DETAIL_SIZE] = "";
     text_append(problem, sizeof problem, "%s: %s", what, why);
-    if (bind->generation)
-        kube_release(bind->kube, bind->entry.key, bind->generation, "the pod was not bound");
+    if (bind->booking.generation)
+        kube_release(bind->kube, bind->entry.key, bind->booking.generation,
+                     "the pod was not bound");
     kube_lock_lift(bind->kube, bind->node, bind->namespace_name, bind->name);
     close_bind(bind, problem);
 }
@@ -130,8 +127,9 @@ static void send_binding(struct bind *bind, const char *version)
     json_put_text(&binding, "name", bind->name);
     json_put_text(&binding, "uid", bind->uid);
     json_put_text(&binding, "resourceVersion", version);
-    if (bind->annotations.size)
-        json_put_raw(&binding, "annotations", bind->annotations.text, bind->annotations.size);
+    if (bind->booking.annotations.size)
+        json_put_raw(&binding, "annotations", bind->booking.annotations.text,
+                     bind->booking.annotations.size);
     json_end_object(&binding);
     json_begin_object(&binding, "target");
     json_put_text(&binding, "kind", "Node");
@@ -150,7 +148,7 @@ static void was_touched(void *context, const struct kube_reply *reply)
     const struct allocation *held = find_held(bind);
     if (!kube_version_read(reply->body, version))
         refuse(bind, "cannot mark the pod", reply->problem ? reply->problem : "it has no version");
-    else if (bind->generation && (!held || held->generation != bind->generation))
+    else if (bind->booking.generation && (!held || held->generation != bind->booking.generation))
         refuse(bind, "the pod was not bound", "its allocation was changed meanwhile");
     else
         send_binding(bind, version);
@@ -165,7 +163,7 @@ static void lock_decided(void *context, const char *problem)
     }
     bind->call.done = was_touched;
     kube_touch_pod(bind->kube, &bind->call, bind->namespace_name, bind->name, bind->uid,
-                   bind->needs_label ? bind->node : NULL);
+                   bind->booking.needs_label ? bind->node : NULL);
 }
 
 static void committed(void *context, const struct status *failure)
@@ -177,58 +175,12 @@ static void committed(void *context, const struct status *failure)
                                       .context = bind};
     if (failure)
         close_bind(bind, failure->detail);
-    else if (bind->annotations.failed)
+    else if (bind->booking.annotations.failed)
         refuse(bind, "the pod was not bound", "out of memory");
-    else if (!bind->needs_lock)
+    else if (!bind->booking.needs_lock)
         lock_decided(bind, NULL);
     else if (!kube_lock_claim(bind->kube, bind->node, &bind->claim))
         lock_decided(bind, "the cluster has no such node");
-}
-
-static void write_annotations(struct bind *bind, const struct kube_pod *pod,
-                              const struct allocation *allocation, const size_t *first_entries)
-{
-    struct kube_handover handover = {pod, &allocation->placements.items[0], first_entries,
-                                     bind->kube->settings.hami_lists_init_containers,
-                                     server_now(bind->kube->server).wall_ms};
-    json_begin_object(&bind->annotations, NULL);
-    kube_handover_write(&handover, &bind->annotations);
-    json_end_object(&bind->annotations);
-}
-
-/* Checks again: other pods may have been bound since filter, and kube-scheduler calls bind even
- * after a failed filter if the extender is `ignorable`. */
-static bool allocate(struct bind *bind, const struct kube_pod *pod, struct status *status)
-{
-    struct kube *kube = bind->kube;
-    struct kube_terms terms;
-    const struct host *host = fleet_find_host(ledger_fleet(kube->ledger), bind->node);
-    const char *reason = kube_screen(kube, pod, host, &terms).reason;
-    if (reason)
-        return status_fail(status, STATUS_NO_FIT, "%s: %s", bind->node, reason);
-    size_t *first_entries = arena_array(&bind->arena, pod->container_count, sizeof *first_entries);
-    if (!first_entries)
-        return status_no_memory(status);
-    struct request *request = kube_request(pod, terms, bind->node, first_entries, status);
-    if (!request)
-        return false;
-    struct call call = kube_ledger_call(kube, NULL);
-    struct report report = {0};
-    bool created;
-    const struct allocation *allocation =
-        ledger_allocate(kube->ledger, &call, pod->id, request, &created, &report, status);
-    arena_clear(&report.arena);
-    request_free(request);
-    if (!allocation)
-        return false;
-    if (kube->pods.phase == WATCH_LISTING)
-        kube_names_add(&kube->listed_pods, pod->id);
-    bind->generation = allocation->generation;
-    bind->needs_lock = kube_lock_is_needed(kube, pod, terms);
-    bind->needs_label = terms.manner != KUBE_COUNTS && !pod->is_volcano;
-    if (terms.manner != KUBE_COUNTS)
-        write_annotations(bind, pod, allocation, first_entries);
-    return true;
 }
 
 /* Takes over the pod. */
@@ -241,7 +193,8 @@ static void begin(struct bind *bind, struct kube_pod *pod)
         close_bind(bind, text_equal(pod->node, bind->node) ? NULL : "the pod has another node");
     } else if (find_held(bind)) {
         close_bind(bind, "the pod holds cards already");
-    } else if (pod->wants_gpus && !allocate(bind, pod, &status)) {
+    } else if (pod->wants_gpus &&
+               !kube_book(bind->kube, pod, bind->node, &bind->booking, &status)) {
         close_bind(bind, status.detail);
     } else {
         bind->waiter = (struct commit_waiter){.settled = committed, .context = bind};
@@ -291,7 +244,7 @@ static struct bind *open_read_back(struct kube *kube, const char *namespace_name
     struct bind *bind =
         open_bind(kube, namespace_name, name, uid, held->placements.items[0].host_name);
     if (bind) {
-        bind->generation = held->generation;
+        bind->booking.generation = held->generation;
         read_back(bind);
     }
     return bind;

@@ -7,6 +7,7 @@ import http.client
 import json
 import os
 import secrets
+import select
 import shutil
 import socket
 import ssl
@@ -147,7 +148,11 @@ class Cluster:
         """Each thread has its own connection."""
         port = port or self.port
         key = (threading.get_ident(), port)
-        if key not in self.connections:
+        old = self.connections.get(key)
+        # One that is readable between calls has been closed for being idle.
+        if old and old.sock and select.select([old.sock], [], [], 0)[0]:
+            old.close()
+        if not old:
             name = "apiserver.crt" if port == self.port else "kube-scheduler.crt"
             trust = ssl.create_default_context(cafile=self.authority.with_name(name))
             self.connections[key] = http.client.HTTPSConnection(
