@@ -83,27 +83,27 @@ static void add_instance(struct host *host, struct device *device, const char *p
         &(struct mig_instance){.id = id, .profile = profile, .memory_mib = memory_mib});
 }
 
-static bool counts_instances(const char *key)
+/* The labels that count instances, sorted, so that ids do not depend on the order in the file. */
+static struct names find_instance_counts(struct json labels, struct arena *arena)
 {
-    return strncmp(key, mig_prefix, strlen(mig_prefix)) == 0 && key[length_before(key, ".count")];
-}
-
-static bool has_instances(struct json labels)
-{
+    struct names keys = {0};
     for (struct json label = json_members(labels); json_step(&label);)
-        if (counts_instances(label.key))
-            return true;
-    return false;
+        if (strncmp(label.key, mig_prefix, strlen(mig_prefix)) == 0 &&
+            label.key[length_before(label.key, ".count")])
+            names_add(&keys, arena, label.key);
+    struct status fault;
+    if (!arena->failed && !names_settle(&keys, LIMIT_MIG_PROFILES, "MIG profiles", &fault))
+        json_fail(labels, "%s", fault.detail);
+    return arena->failed || !json_ok(labels) ? (struct names){0} : keys;
 }
 
 /* Labels do not say which card has which instance. Cards are usually cut alike, so deal them out.
  */
-static void deal_instances(struct json labels, struct host *host, size_t first)
+static void deal_instances(struct json labels, struct names keys, struct host *host, size_t first)
 {
     size_t cards = host->device_count - first, dealt = 0;
-    for (struct json label = json_members(labels); cards && json_step(&label);) {
-        if (!counts_instances(label.key))
-            continue;
+    for (size_t i = 0; cards && i < keys.count; i++) {
+        struct json label = json_get(labels, keys.items[i]);
         int stem = length_before(label.key, ".count");
         char key[LIMIT_NAME_BYTES + 1], profile[LIMIT_NAME_BYTES + 1];
         snprintf(key, sizeof key, "%.*s.memory", stem, label.key);
@@ -143,7 +143,8 @@ void kube_inventory_from_labels(struct json labels, struct json allocatable,
 
     size_t offered = count_offered(allocatable, description.replicas);
     size_t whole = description.replicas ? host->device_count : 0;
-    if (whole && has_instances(labels))
+    struct names instance_counts = find_instance_counts(labels, &host->arena);
+    if (whole && instance_counts.count)
         whole = offered < whole ? offered : whole - 1;
     for (size_t i = 0; i < whole; i++) {
         struct device *device = &host->devices[i];
@@ -154,5 +155,5 @@ void kube_inventory_from_labels(struct json labels, struct json allocatable,
             device->health_reason = "the node offers fewer cards than it has";
         }
     }
-    deal_instances(labels, host, whole);
+    deal_instances(labels, instance_counts, host, whole);
 }

@@ -117,7 +117,8 @@ static bool import_node(struct import *import, struct json node, struct status *
     if (kind && !text_equal(kind, "Node"))
         return true;
     struct host *host;
-    if (!kube_node_read(node, import->options, &host, status))
+    if (!json_text(json_required(json_get(json_get(node, "metadata"), "name"))) ||
+        !kube_node_read(node, import->options, &host, status))
         return false;
     import->nodes++;
     if (!host)

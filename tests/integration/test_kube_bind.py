@@ -1,6 +1,8 @@
 """Bind and the node lock, against a mock API server that fails at each step."""
 
 import json
+import os
+import resource
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -245,6 +247,23 @@ class Failures(BindCase):
         wait_until(lambda: not books(self.api) and not self.lock(), "the release")
         self.assertEqual(late[0].perform()[0], 409)
         self.assertEqual(self.schedule(pod), "")
+
+    @unittest.skipIf("BERTH_TEST_DB" in os.environ, "it needs berthd to write the database")
+    def test_a_full_disk_binds_nothing_and_forgets_no_running_pod(self):
+        self.start(hami_node("a", 1))
+        pid, limit = self.daemon.process.pid, resource.RLIMIT_FSIZE
+        usual = resource.prlimit(pid, limit)
+        resource.prlimit(pid, limit, (4096, usual[1]))
+        pod = self.share("p")
+        self.filter(pod)
+        self.assertNotEqual(self.bind(pod, "a"), "")
+        self.assertEqual((pod["spec"].get("nodeName"), books(self.api)), (None, {}))
+
+        theirs = self.mock.put("pods", running_pod("theirs", "a", "GPU-a-0,NVIDIA,16384,0:;"))
+        wait_until(lambda: "listed again" in self.daemon.log, "the failed adoption")
+        resource.prlimit(pid, limit, usual)
+        self.assertNotEqual(self.bind(pod, "a"), "")
+        wait_until(lambda: list(books(self.api)) == [allocation_id(theirs)], "the adoption")
 
     def test_stopping_answers_an_open_bind(self):
         self.start(hami_node("a"))

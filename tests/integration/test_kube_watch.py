@@ -161,6 +161,20 @@ class Pods(ClusterCase):
         self.mock.put("nodes", hami_node("late"))
         wait_until(lambda: allocation_id(pod) in books(self.api), "the adoption")
 
+    def test_a_restored_backup_catches_up_and_opens_its_hosts(self):
+        self.mock.put("pods", running_pod("old", "a", "GPU-a-0,NVIDIA,1,0:;"))
+        self.start(hami_node("a"))
+        folder = self.scratch_folder()
+        (folder / "backup").write_bytes(self.api.send("GET", "/v1/backup").body)
+        self.daemon.stop()
+        self.mock.delete("pods", "old")
+        new = self.mock.put("pods", running_pod("new", "a", "GPU-a-1,NVIDIA,1,0:;"))
+        waiting = self.mock.put("pods", gpu_pod("waiting"))
+        harness.run("berthd", "--db", folder / "restored", "--restore", folder / "backup")
+        self.start(db=folder / "restored")
+        self.assertEqual(list(books(self.api)), [allocation_id(new)])
+        self.assertEqual(self.schedule(waiting), "")
+
     def test_observing_writes_nothing(self):
         locked = hami_node("a")
         annotations(locked)["hami.io/mutex.lock"] = "2020-01-01T00:00:00Z,default,gone"

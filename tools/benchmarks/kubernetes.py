@@ -134,7 +134,9 @@ def measure(cluster: Cluster) -> None:
     with run_berth(cluster) as berth:
         our_decision = berth_decision_seconds(berth)
         berth.connection.close()  # it would be idle for too long
-        extended, _, retries = run_scheduler(cluster, cluster.scheduler_config(berth.peer_port), "berth")
+        extended, _, retries = run_scheduler(
+            cluster, cluster.scheduler_config(berth.peer_port), "berth"
+        )
         if (held := berth.fleet()["allocations"]) != POD_COUNT:
             raise RuntimeError(f"{POD_COUNT} pods were bound, and {held} hold cards")
         calls = filter_seconds(berth)

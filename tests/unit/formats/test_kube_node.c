@@ -182,6 +182,8 @@ static void names_each_fault(void)
     }
     CHECK(!read_text(&import, (char[]){"{'items':[{'kind':'Pod'}]}"}));
     CHECK_CONTAINS(import.status.detail, "nodes.json: no nodes");
+    CHECK(!read_text(&import, (char[]){"{'items':[{'kind':'Pod'},{}]}"}));
+    CHECK_CONTAINS(import.status.detail, "items[1].");
     CHECK(!read_text(&import, (char[]){"{'items':\n[{"}));
     CHECK_CONTAINS(import.status.detail, "line 2");
     CHECK(!read_node(&import, "labels", "", "8"));

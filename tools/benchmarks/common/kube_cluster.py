@@ -177,12 +177,14 @@ class Cluster:
 
     def kubeconfig(self, name: str, token: str) -> Path:
         cluster = {"server": self.url, "certificate-authority": str(self.authority)}
+        token_file = self.folder / f"{name}.token"
+        token_file.write_text(token)
         config = {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": name,
             "clusters": [{"name": name, "cluster": cluster}],
-            "users": [{"name": name, "user": {"token": token}}],
+            "users": [{"name": name, "user": {"tokenFile": str(token_file)}}],
             "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
         }
         path = self.folder / f"{name}.kubeconfig"
