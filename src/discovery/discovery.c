@@ -207,7 +207,8 @@ static bool run_round(struct discovery *discovery, struct round *round, struct s
         return false;
     if (sources->dcgm && !sources->dcgm_lists_cards)
         overlay_exporter(sources->dcgm, round);
-    pci_models_complete(host);
+    if (round->has_sysfs) /* a listing alone says no more than it has */
+        pci_models_complete(host);
     if (!keep_vanished(discovery, host, status))
         return false;
     cards_sort(host);

@@ -114,8 +114,10 @@ static bool read_card(struct listing *listing, struct device *card, const char *
 struct device *nvidia_card_add(struct listing *listing,
                                const char *const fields[NVIDIA_FIELD_COUNT], struct status *status)
 {
-    struct device *card = listing_add(listing, value_of(fields[NVIDIA_UUID]),
-                                      value_of(fields[NVIDIA_BUS_ID]), status);
+    const char *uuid = value_of(fields[NVIDIA_UUID]);
+    if (uuid && strchr(uuid, ' ')) /* a remark, such as "Insufficient Permissions" */
+        uuid = NULL;
+    struct device *card = listing_add(listing, uuid, value_of(fields[NVIDIA_BUS_ID]), status);
     bool read =
         card && read_card(listing, card, fields, status) && listing_check(listing, card, status);
     return read ? card : NULL;

@@ -84,7 +84,7 @@ static void say_nothing(char *format, ...)
 }
 
 /* libpci cannot go on after an error, which is a lack of memory or a corrupt database. */
-static _Noreturn void give_up(char *format, ...)
+__attribute__((noreturn)) static void give_up(char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -43,8 +43,8 @@ static void forget(struct vendor *vendor)
     vendor->last = NULL;
 }
 
-/* Marks the cards on the vendor's driver, except those in `answer`. A card that went to a guest while
- * the tool ran is not sick. */
+/* Marks the cards on the vendor's driver, except those in `answer`. A card that went to a guest
+ * while the tool ran is not sick. */
 static void mark_driven(const struct vendor *vendor, struct round *round, const struct host *answer,
                         const char *reason)
 {
@@ -53,7 +53,7 @@ static void mark_driven(const struct vendor *vendor, struct round *round, const 
         struct device *card = cards_at(round->host, function->address);
         if (card && vendor_drives(vendor, function) &&
             !(answer && cards_at(answer, function->address)) &&
- sysfs_is_still_bound(&round->sysfs, function))
+            sysfs_is_still_bound(&round->sysfs, function))
             cards_mark_sick(round->host, card, reason);
     }
 }
@@ -98,8 +98,12 @@ static bool says_none(const struct vendor *vendor)
 static bool survive_failure(struct vendor *vendor, struct round *round, struct census census,
                             struct status *status)
 {
+    if (round->has_sysfs && !census.cards && says_none(vendor)) {
+        forget(vendor);
+        return true;
+    }
     if (!vendor->last && !census.driven)
-        return round->has_sysfs && says_none(vendor);
+        return false;
     struct status failure = *status;
     round_note(round, &failure);
     vendor->failures += vendor->failures < VENDOR_PATIENT_ROUNDS;

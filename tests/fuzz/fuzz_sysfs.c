@@ -47,8 +47,13 @@ static void make_tree(struct arena *arena)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const files[] = {
-        (CARD "nvidia-1/description"), (CARD "nvidia-1/name"), (CARD "numa_node"),
-        (CARD "nvidia/current_vgpu_type"), (CARD "class"), (CARD "device"), (CARD "vendor"),
+        (CARD "nvidia-1/description"),
+        (CARD "nvidia-1/name"),
+        (CARD "numa_node"),
+        (CARD "nvidia/current_vgpu_type"),
+        (CARD "class"),
+        (CARD "device"),
+        (CARD "vendor"),
     };
     struct sysfs sysfs = {0};
     if (access(root, F_OK) != 0)

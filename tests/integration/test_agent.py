@@ -73,6 +73,11 @@ class Loop(AgentCase):
         self.assertEqual(self.place(), [address(1)])
         self.assertEqual(len(self.host()["devices"]), 2)
 
+    def test_the_only_card_vanishes_with_its_driver(self):
+        self.start(cards=1)
+        self.machine.smi.answer("before", f"rm -f '{self.machine.bus}/{address(1)}'; exit 6")
+        self.wait_for("GPU-1", healthy=False, health_reason="it is no longer found")
+
     def test_a_held_card_that_is_gone_after_a_reboot_is_missing(self):
         self.start()
         self.assertEqual(self.place(ids=["GPU-2"]), ["GPU-2"])

@@ -157,7 +157,9 @@ class Tools(MachineCase):
         instances = self.machine.devices()["GPU-aaaa"]["mig_instances"]
         self.assertEqual([i.get("start") for i in instances], [None, None])
         files = {"-L": "names", "mig -lgi": "instances"}
-        for arguments, name in (files | {"mig -lgip": "profiles", "mig -lgipp": "placements"}).items():
+        for arguments, name in (
+            files | {"mig -lgip": "profiles", "mig -lgipp": "placements"}
+        ).items():
             smi.answer(arguments, (LISTINGS / f"mig-{name}.txt").read_text())
         card = self.machine.devices("--sharing", "hami")["GPU-aaaa"]
         found = [(i.get("id"), i["start"]) for i in card["mig_instances"]]

@@ -186,9 +186,9 @@ def measure_daemon(folder: Path, config: str, rounds: list[list[bytes]]) -> str:
 
 
 def measure_agent(folder: Path) -> str:
-    """A stand-in prints a recorded listing of eight cards, and the agent reads it 20 times a second."""
+    """A stand-in prints a recorded listing of eight cards, up to 20 times a second."""
     tool = folder / "nvidia-smi"
-    tool.write_text(f'#!/bin/sh\n[ "$1" = -q ] && echo >> "$0.calls" && cat "{RECORDED.resolve()}"')
+    tool.write_text(f'#!/bin/sh\n[ "$1" = -q ] && echo >> "$0.calls" && cat {RECORDED}')
     tool.chmod(0o755)
     config = "[agent]\ninterval = 50ms\nstate_file = no\n[host]\nname = real\n[discovery]\n"
     config += f"sysfs = no\nrocm_smi = no\nlibvirt = no\nnvidia_smi = {tool}\n"

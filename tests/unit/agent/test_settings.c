@@ -25,9 +25,9 @@ static struct host *take(bool with_listings)
     if (done && !discovery)
         (void)status_no_memory(&status);
     struct names problems;
-    struct host *host =
-        discovery ? inventory_take(&settings, 0, discovery, &(struct patience){0}, &problems, &status)
-                  : NULL;
+    struct host *host = discovery ? inventory_take(&settings, 0, discovery, &(struct patience){0},
+                                                   &problems, &status)
+                                  : NULL;
     discovery_free(discovery);
     file_clear(&file);
     settings_clear(&settings);
@@ -89,7 +89,8 @@ static void a_bad_setting_is_named_with_its_line(void)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct settings settings = settings_default();
         struct file file = {"in", (char *)cases[i][0], strlen(cases[i][0]), 0};
-        if (CHECK(!settings_read(&settings, &file, &status) || !settings_finish(&settings, &status)))
+        if (CHECK(!settings_read(&settings, &file, &status) ||
+                  !settings_finish(&settings, &status)))
             CHECK_CONTAINS(status.detail, cases[i][1]);
         settings_clear(&settings);
     }

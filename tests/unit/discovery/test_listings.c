@@ -70,6 +70,12 @@ static void a_cards_memory_is_not_that_of_its_bar_or_instances(void)
     CHECK_TEXT(labels_get(&listing.host->labels, "nvidia_driver"), "550.90.07");
 }
 
+static void a_remark_is_not_a_uuid(void)
+{
+    REQUIRE(read_text(nvidia_csv_read, "uuid, pci.bus_id\nNot Supported, 01:00.0\n[N/A], 02:00.0"));
+    CHECK(card_lacks_uuid(card("0000:01:00.0")) && card_lacks_uuid(card("0000:02:00.0")));
+}
+
 static void only_present_faults_make_a_card_sick(void)
 {
     const char *cases[][2] = {
@@ -84,7 +90,8 @@ static void only_present_faults_make_a_card_sick(void)
         {"<ecc_errors><volatile><dram_correctable>9</dram_correctable></volatile>"
          "<aggregate><dram_uncorrectable>4</dram_uncorrectable></aggregate></ecc_errors>",
          NULL},
-        {"<ecc_errors><aggregate><dram_uncorrectable>4</dram_uncorrectable></aggregate></ecc_errors>"
+        {"<ecc_errors><aggregate><dram_uncorrectable>4</dram_uncorrectable></aggregate></"
+         "ecc_errors>"
          "<remapped_rows><remapped_row_failure>Yes</remapped_row_failure></remapped_rows>",
          "faulty memory could not be remapped"},
         {"<retired_pages><pending_blacklist>Yes</pending_blacklist></retired_pages>",
@@ -212,9 +219,10 @@ static void rocm_is_read_whatever_its_keys_case(void)
     CHECK_INT(mi100->memory_mib, 32752);
     CHECK(reads(mi100->telemetry->temperature_c, 41));
     CHECK(!card("0000:03:00.0")->model && card("0000:03:00.0")->numa_node.value == 1);
-    REQUIRE(read_text(rocm_json_read,
-                      "WARNING: low power\n{\"card0\": {\"Unique ID\": \"0x1\", \"PCI Bus\": "
-                      "\"1:00.0\"}, \"card1\": {\"Unique ID\": \"0x1\", \"PCI Bus\": \"1:00.1\"}}"));
+    REQUIRE(
+        read_text(rocm_json_read,
+                  "WARNING: low power\n{\"card0\": {\"Unique ID\": \"0x1\", \"PCI Bus\": "
+                  "\"1:00.0\"}, \"card1\": {\"Unique ID\": \"0x1\", \"PCI Bus\": \"1:00.1\"}}"));
     CHECK(card_lacks_uuid(card("0000:01:00.0")) && card_lacks_uuid(card("0000:01:00.1")));
 }
 
@@ -232,7 +240,8 @@ static void a_wrong_or_truncated_file_is_named_with_its_line(void)
         {nvidia_csv_read, "uuid, name\n", "has no card"},
         {nvidia_csv_read, "No devices were found\n", "in:1: found no header"},
         {nvidia_csv_read, "uuid, name\nGPU-1, T4\nGPU-2", "in:3: the row has 1 field"},
-        {nvidia_csv_read, "pci.bus_id\n01:00.0\n0000:01:00.0\n", "in:3: 0000:01:00.0 is listed twice"},
+        {nvidia_csv_read, "pci.bus_id\n01:00.0\n0000:01:00.0\n",
+         "in:3: 0000:01:00.0 is listed twice"},
         {nvidia_csv_read, "uuid, memory.total\nGPU-1, 16 GiB\n", "in:2: total memory: \"16 GiB\""},
         {nvidia_csv_read, "uuid, memory.total\nGPU-1, 17179869184\n", "in:2: total memory"},
         {dcgm_read, "DCGM_A{UUID=\"g\"} 1\nDCGM_A{UUID=\"g", "in:2: the labels are malformed"},
@@ -252,6 +261,7 @@ int main(void)
 {
     const struct test tests[] = {
         TEST(a_cards_memory_is_not_that_of_its_bar_or_instances),
+        TEST(a_remark_is_not_a_uuid),
         TEST(only_present_faults_make_a_card_sick),
         TEST(the_matrix_is_joined_by_index_and_not_by_row),
         TEST(a_matrix_that_does_not_fit_changes_nothing),
