@@ -51,9 +51,9 @@ void kinds_prune(struct kinds *kinds)
     kinds->count = count;
 }
 
-uint8_t card_grade(int64_t memory_mib)
+int card_grade(int64_t memory_mib)
 {
-    return memory_mib > 0 ? (uint8_t)lround(4 * log2((double)memory_mib)) : 0;
+    return memory_mib > 0 ? (int)lround(4 * log2((double)memory_mib)) : 0;
 }
 
 struct stock *stocks_find(struct stocks *stocks, const struct device *device)

@@ -16,6 +16,7 @@ enum {
 struct census {
     const struct device *sample; /* holds only during the survey */
     int64_t cards[LEVEL_COUNT];  /* that take work, at each level */
+    int64_t card_count;
     int64_t free_levels;
     int64_t fits[WANT_LIMIT];
     int32_t most_cards; /* on one host, as the next two */
@@ -24,9 +25,9 @@ struct census {
 };
 
 struct kind {
-    uint64_t key;               /* as `device->kind` */
-    bool is_wanted;             /* by some demand; otherwise `wants` and `prices` are not used */
-    uint8_t grade[LEVEL_COUNT]; /* see card_grade: what a card with that much left counts as */
+    uint64_t key;   /* as `device->kind` */
+    bool is_wanted; /* by some demand; otherwise `wants` and `prices` are not used */
+    int grade;      /* see card_grade */
     struct wants wants;
     struct prices prices;
     struct census census;
@@ -48,7 +49,7 @@ struct kind *kinds_enter(struct kinds *kinds, uint64_t key);
 void kinds_prune(struct kinds *kinds);
 
 /* A card's size in quarters of a doubling, so that 80 GB from two makers are equal. */
-uint8_t card_grade(int64_t memory_mib);
+int card_grade(int64_t memory_mib);
 
 /* A host's cards of one kind. Barred cards are counted but have no room. */
 struct stock {

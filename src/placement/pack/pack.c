@@ -10,30 +10,35 @@
 
 enum {
     POINTS_PER_CARD = 10,
-    POINTS_PER_GRADE = 500, /* more than the worth of the cards of any likely host */
-    COST_LIMIT_POINTS = 30000
+    COST_LIMIT = 3000 /* cards, which with the highest grade keeps a score in range */
 };
 
 enum {
     SURVEYS_PER_FILLING = 8,  /* of the whole fleet */
     LEAST_SURVEY_GAP = 16,    /* cards asked for */
     CLASSES_PER_REQUEST = 16, /* a survey is paid for by the requests before it */
+    WARM_AFTER = 128,         /* cards asked for */
     LEAST_HALF_LIFE = 1000    /* cards asked for */
 };
 
 /* Free cards are worth more on one host, where a large request can use them, and the more so when
  * few idle hosts are left. */
-static const double togetherness = 0.015;
+static const double togetherness = 0.022;
 static const double togetherness_if_scattered = 0.04;
 static const float unwanted_weight = 0.25F;
 static const double tightness = 0.001;
+
+/* The cost of a larger card, in cards for each grade. The first outweighs all else. */
+static const double strict_grade_cost = 50;
+static const double lenient_grade_cost = 0.01;
 
 struct pack {
     const struct classes *classes;
     uint64_t epoch;     /* rises with each survey; never 0, which a new class's memo has */
     uint64_t last_born; /* the newest class whose kinds of card have been looked at */
     bool has_new_kinds;
-    int64_t asked; /* cards, up to the last survey; a request without any counts as one */
+    bool is_lenient; /* see take_pick */
+    int64_t asked;   /* cards, up to the last survey; a request without any counts as one */
     int64_t asked_since;
     struct outlook outlook;
     struct mix mix;
@@ -71,6 +76,12 @@ static void look_for_new_kinds(struct pack *pack)
     pack->last_born = pack->classes->last_born;
 }
 
+static int64_t survey_gap(const struct pack *pack)
+{
+    int64_t gap = pack->outlook.cards / SURVEYS_PER_FILLING;
+    return gap > LEAST_SURVEY_GAP ? gap : LEAST_SURVEY_GAP;
+}
+
 static bool is_survey_due(const struct pack *pack)
 {
     if (pack->asked == 0)
@@ -78,8 +89,7 @@ static bool is_survey_due(const struct pack *pack)
     if (pack->asked_since * CLASSES_PER_REQUEST < (int64_t)pack->classes->count)
         return false;
     return pack->has_new_kinds || 2 * pack->asked_since >= pack->asked ||
-           (pack->asked_since * SURVEYS_PER_FILLING >= pack->outlook.cards &&
-            pack->asked_since >= LEAST_SURVEY_GAP);
+           pack->asked_since >= survey_gap(pack);
 }
 
 bool pack_learn(struct pack *pack, const char *id, const struct request *request)
@@ -96,6 +106,8 @@ bool pack_learn(struct pack *pack, const char *id, const struct request *request
     pack->asked += pack->asked_since;
     pack->asked_since = 0;
     pack->has_new_kinds = false;
+    pack->is_lenient =
+        pack->asked >= WARM_AFTER && pack->outlook.idle_large_cards > survey_gap(pack);
     pack->epoch++;
     return true;
 }
@@ -147,7 +159,8 @@ static double worth_before(const struct pack *pack, const struct host *host,
 
 /* What a choice takes besides worth, in whole numbers that do not depend on the picks' order. */
 struct taking {
-    int64_t grades;
+    int64_t strict_grades;
+    int64_t lenient_grades;
     int64_t levels_before;
     int64_t breakup;  /* the fall in the square of the free levels */
     int64_t crowding; /* holders of cards that never fill */
@@ -180,16 +193,22 @@ static void bar_parent(const struct choice *choice, size_t index, struct stocks 
     change_level(stocks, &devices[parent], LEVEL_WHOLE, 0, taking);
 }
 
-static void take_pick(const struct choice *choice, size_t index, struct stocks *stocks,
-                      struct taking *taking)
+/* A share in MiB takes as much of any card, and may waste less of a larger one. It is free to go
+ * there once the mix is known, and while more of the largest cards are idle than can be taken
+ * before the next survey. */
+static void take_pick(const struct choice *choice, size_t index, bool is_lenient,
+                      struct stocks *stocks, struct taking *taking)
 {
     const struct pick *pick = &choice->picks[index];
     const struct device *device = &choice->host->devices[pick->device];
     const struct stock *stock = stocks_find(stocks, device);
     struct card_use use = device->use;
     int level = level_left(device, &use);
-    taking->grades +=
-        stock && stock->kind ? stock->kind->grade[level] : card_grade(device->memory_mib);
+    int grade = stock && stock->kind ? stock->kind->grade : card_grade(device->memory_mib);
+    if (is_lenient && choice->request->entries[pick->entry].memory_mib)
+        taking->lenient_grades += grade;
+    else
+        taking->strict_grades += grade;
     taking->levels_before += level;
     if (device->sharing == SHARING_UNLIMITED && !device->slots)
         taking->crowding += use.holders;
@@ -226,19 +245,18 @@ static int64_t score(void *context, const struct choice *choice)
 
     struct taking taking = {.breakup = choice->pick_count ? 0 : breakup_without_cards(&stocks)};
     for (size_t i = 0; i < choice->pick_count; i++)
-        take_pick(choice, i, &stocks, &taking);
+        take_pick(choice, i, pack->is_lenient, &stocks, &taking);
     cost -= worth_of(&stocks, host->cpu_milli_free - choice->request->cpu_milli,
                      host->memory_mib_free - choice->request->memory_mib);
     cost += (togetherness + togetherness_if_scattered * pack->outlook.scattered) *
             (double)taking.breakup * (0.5 / (LEVEL_WHOLE * LEVEL_WHOLE));
     cost += (double)taking.levels_before * (tightness / LEVEL_WHOLE) + (double)taking.crowding;
-
-    double points = cost * POINTS_PER_CARD;
-    if (fabs(points) > COST_LIMIT_POINTS)
-        points = copysign(COST_LIMIT_POINTS, points);
+    cost += (double)taking.lenient_grades * lenient_grade_cost;
+    if (fabs(cost) > COST_LIMIT)
+        cost = copysign(COST_LIMIT, cost);
     if (choice->pick_count)
-        points += (double)(taking.grades * POINTS_PER_GRADE) / (double)choice->pick_count;
-    return -(int64_t)(points * (double)SCORE_POINT);
+        cost += (double)taking.strict_grades * strict_grade_cost / (double)choice->pick_count;
+    return -(int64_t)(cost * (double)(POINTS_PER_CARD * SCORE_POINT));
 }
 
 const struct scorer scorer_pack = {.name = "pack", .tier = TIER_POLICY, .score = score};

@@ -16,6 +16,7 @@ struct survey {
     struct need *needs; /* a row of the mix's demands for each kind */
     uint8_t *levels;    /* likewise: level_asked */
     double free_cards;
+    double mean_shared_mib;
     double serving_cards[MIX_DEMAND_LIMIT]; /* free, of the kinds that serve each demand */
 };
 
@@ -35,6 +36,7 @@ static void count_cards(struct outlook *outlook, const struct host *host, int64_
             continue;
         int level = device->bar || !host_is_open(host) ? 0 : level_left(device, &device->use);
         kind->census.sample = device;
+        kind->census.card_count += hosts * device->run;
         kind->census.cards[level] += hosts * device->run;
         kind->census.free_levels += hosts * device->run * level;
     }
@@ -76,23 +78,28 @@ static void take_census(struct outlook *outlook, const struct classes *classes)
     kinds_prune(&outlook->kinds);
 }
 
-/* What is left of a large shared card counts as the smallest card that has as much. */
-static void grade_levels(struct kind *kind, const struct kinds *kinds)
+static void compare_sizes(struct survey *survey)
 {
-    const struct device *device = kind->census.sample;
-    uint8_t own_grade = card_grade(device->memory_mib);
-    for (int level = 0; level < LEVEL_COUNT; level++)
-        kind->grade[level] = own_grade;
-    for (size_t i = 0; device->sharing == SHARING_HAMI && i < kinds->count; i++) {
-        const struct device *other = kinds->items[i]->census.sample;
-        uint8_t grade = card_grade(other->memory_mib);
-        if (other->sharing != SHARING_HAMI || other->is_gpu != device->is_gpu || grade == 0)
+    struct outlook *outlook = survey->outlook;
+    int highest_grade = 0;
+    double cards = 0, memory_mib = 0;
+    outlook->idle_large_cards = 0;
+    for (size_t i = 0; i < outlook->kinds.count; i++) {
+        struct kind *kind = outlook->kinds.items[i];
+        const struct device *device = kind->census.sample;
+        kind->grade = card_grade(device->memory_mib);
+        if (device->sharing != SHARING_HAMI || device->memory_mib == 0)
             continue;
-        for (int level = 0; level < LEVEL_WHOLE; level++)
-            if (grade < kind->grade[level] &&
-                level * device_share_mib(device) <= LEVEL_WHOLE * device_share_mib(other))
-                kind->grade[level] = grade;
+        cards += (double)kind->census.card_count;
+        memory_mib += (double)(kind->census.card_count * device->memory_mib);
+        if (device->is_gpu && kind->grade > highest_grade) {
+            highest_grade = kind->grade;
+            outlook->idle_large_cards = 0;
+        }
+        if (device->is_gpu && kind->grade == highest_grade)
+            outlook->idle_large_cards += kind->census.cards[LEVEL_WHOLE];
     }
+    survey->mean_shared_mib = memory_mib / fmax(cards, 1);
 }
 
 /* A demand that not even an idle host could meet must not steer the rest. */
@@ -171,6 +178,8 @@ static double weigh_demand(const struct survey *survey, size_t index)
         cards_within_reach += (double)kinds->items[i]->census.fits[need->want] *
                               kinds->items[i]->wants.cards[need->want];
     }
+    /* A request for several cards is the hardest to make room for later. */
+    count *= sqrt(survey->mix->demands[index]->entry.count);
     return count / (cards_within_reach / fmax(survey->free_cards, 1) + 1 / most_urgency);
 }
 
@@ -182,10 +191,17 @@ static void weigh_wants(const struct survey *survey)
     for (size_t i = 0; i < count; i++)
         total += weights[i] = weigh_demand(survey, i);
     for (size_t k = 0; k < kinds->count; k++) {
+        struct kind *kind = kinds->items[k];
         const struct need *needs = survey->needs + k * count;
-        for (size_t i = 0; i < count; i++)
-            if (needs[i].count > 0)
-                kinds->items[k]->wants.weight[needs[i].want] += (float)(weights[i] / total);
+        for (size_t i = 0; i < count; i++) {
+            if (needs[i].count == 0)
+                continue;
+            /* To shares of a fixed size, a card is worth as much as it has memory. */
+            double size = survey->mix->demands[i]->entry.memory_mib
+                              ? (double)kind->census.sample->memory_mib / survey->mean_shared_mib
+                              : 1;
+            kind->wants.weight[needs[i].want] += (float)(size * weights[i] / total);
+        }
     }
 }
 
@@ -193,11 +209,9 @@ void survey_fleet(struct outlook *outlook, const struct classes *classes, const 
 {
     take_census(outlook, classes);
     const struct kinds *kinds = &outlook->kinds;
-    for (size_t i = 0; i < kinds->count; i++)
-        grade_levels(kinds->items[i], kinds);
-
     struct arena arena = {0};
     struct survey survey = {.outlook = outlook, .mix = mix};
+    compare_sizes(&survey);
     survey.needs = arena_array(&arena, kinds->count * mix->count, sizeof *survey.needs);
     survey.levels = arena_array(&arena, kinds->count * mix->count, sizeof *survey.levels);
     if (survey.needs && survey.levels) {

@@ -10,7 +10,8 @@
 struct outlook {
     struct kinds kinds;
     int64_t cards;
-    double scattered; /* the part of the idle GPUs that is on hosts in use, from 0 to 1 */
+    int64_t idle_large_cards; /* the `hami` GPUs of the highest grade */
+    double scattered;         /* the part of the idle GPUs that is on hosts in use, from 0 to 1 */
 };
 
 /* If memory runs out, some kinds are left as if nobody wanted them. */
