@@ -4,8 +4,8 @@
  * 4. Weigh each demand by how common it is and how little room is left for it. */
 #include "placement/pack/survey.h"
 
+#include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A demand for which no room is left counts this many times one that can use all of it. */
 static const double most_urgency = 100;
@@ -81,7 +81,7 @@ static void take_census(struct outlook *outlook, const struct classes *classes)
 static void compare_sizes(struct survey *survey)
 {
     struct outlook *outlook = survey->outlook;
-    int highest_grade = 0;
+    int lowest_grade = INT_MAX, highest_grade = 0;
     double cards = 0, memory_mib = 0;
     outlook->idle_large_cards = 0;
     for (size_t i = 0; i < outlook->kinds.count; i++) {
@@ -92,13 +92,19 @@ static void compare_sizes(struct survey *survey)
             continue;
         cards += (double)kind->census.card_count;
         memory_mib += (double)(kind->census.card_count * device->memory_mib);
-        if (device->is_gpu && kind->grade > highest_grade) {
+        if (!device->is_gpu)
+            continue;
+        if (kind->grade < lowest_grade)
+            lowest_grade = kind->grade;
+        if (kind->grade > highest_grade) {
             highest_grade = kind->grade;
             outlook->idle_large_cards = 0;
         }
-        if (device->is_gpu && kind->grade == highest_grade)
+        if (kind->grade == highest_grade)
             outlook->idle_large_cards += kind->census.cards[LEVEL_WHOLE];
     }
+    if (lowest_grade == highest_grade)
+        outlook->idle_large_cards = 0;
     survey->mean_shared_mib = memory_mib / fmax(cards, 1);
 }
 
@@ -207,6 +213,7 @@ static void weigh_wants(const struct survey *survey)
 
 void survey_fleet(struct outlook *outlook, const struct classes *classes, const struct mix *mix)
 {
+    outlook->serial++;
     take_census(outlook, classes);
     const struct kinds *kinds = &outlook->kinds;
     struct arena arena = {0};

@@ -8,10 +8,12 @@
 
 /* Ready when zeroed, and freed by clearing its kinds. */
 struct outlook {
+    uint64_t serial; /* the number of surveys */
     struct kinds kinds;
     int64_t cards;
-    int64_t idle_large_cards; /* the `hami` GPUs of the highest grade */
-    double scattered;         /* the part of the idle GPUs that is on hosts in use, from 0 to 1 */
+    int64_t idle_large_cards;   /* the `hami` GPUs of the highest grade, if there are others */
+    bool can_spare_large_cards; /* for the caller to set after each survey */
+    double scattered;           /* the part of the idle GPUs that is on hosts in use, from 0 to 1 */
 };
 
 /* If memory runs out, some kinds are left as if nobody wanted them. */

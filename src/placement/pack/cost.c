@@ -1,0 +1,160 @@
+#include "placement/pack/cost.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Free cards are worth more on one host, where a large request can use them, and the more so when
+ * few idle hosts are left. */
+static const double togetherness = 0.022;
+static const double togetherness_if_scattered = 0.04;
+/* Other things being equal, the fuller card. */
+static const double tightness = 0.001;
+static const float unwanted_weight = 0.25F;
+
+/* A larger card costs so much for each grade that nothing else matters. */
+static const double grade_cost = 50;
+static const double other_cost_limit = 3000;
+/* A share in MiB takes as much of any card, and may strand less on a larger one. While those are
+ * plentiful, it may choose among more sizes and hosts. */
+static const double lenient_grade_cost = 0.002;
+static const double lenient_togetherness = 0.25;
+
+static float part_left(float left, int64_t whole)
+{
+    return whole > 0 ? left / (float)whole : 1;
+}
+
+/* Where no demand is known, each GPU is expected to need an equal part of its host. */
+static float unwanted_worth(const struct stock *stock, const struct room *room)
+{
+    const struct host *host = stock->sample->host;
+    float part =
+        fminf(part_left(room->cpu_milli, host->cpu_milli_free + host->cpu_milli_allocated),
+              part_left(room->memory_mib, host->memory_mib_free + host->memory_mib_allocated));
+    float served = stock->sample->is_gpu ? part * (float)stock->cards : room->usable;
+    return unwanted_weight * want_worth(room->usable, served);
+}
+
+static double worth_of(const struct stocks *stocks, int64_t cpu_milli, int64_t memory_mib)
+{
+    double worth = 0;
+    for (const struct stock *stock = stocks->items; stock < stocks->items + stocks->count;
+         stock++) {
+        if (stock->price == 0)
+            continue;
+        struct room room = stock_room(stock, cpu_milli, memory_mib);
+        worth += stock->kind && stock->kind->is_wanted ? wants_worth(&stock->kind->wants, &room)
+                                                       : unwanted_worth(stock, &room);
+    }
+    return worth;
+}
+
+static double worth_before(const struct outlook *outlook, const struct host *host,
+                           const struct stocks *stocks)
+{
+    struct class_memo own = {0};
+    struct class_memo *memo = host->member_of ? &host->member_of->scorer_memo : &own;
+    double worth;
+    if (memo->epoch != outlook->serial + 1) {
+        worth = worth_of(stocks, host->cpu_milli_free, host->memory_mib_free);
+        memo->epoch = outlook->serial + 1; /* a new class has 0 */
+        memcpy(&memo->value, &worth, sizeof worth);
+    }
+    memcpy(&worth, &memo->value, sizeof worth);
+    return worth;
+}
+
+/* What a choice takes besides worth, in whole numbers that do not depend on the picks' order. */
+struct taking {
+    int64_t grades;
+    int64_t levels_before;
+    int64_t breakup;  /* the fall in the square of the free levels */
+    int64_t crowding; /* holders of cards that never fill */
+    size_t mib_shares;
+};
+
+static void change_level(struct stock *stock, int before, int after, struct taking *taking)
+{
+    if (!stock)
+        return;
+    taking->breakup += (int64_t)stock->levels * stock->levels;
+    stock_add(stock, before, -1);
+    stock_add(stock, after, +1);
+    taking->breakup -= (int64_t)stock->levels * stock->levels;
+}
+
+/* Taking a function of an idle card costs the use of that card as a whole. */
+static void bar_parent(const struct choice *choice, size_t index, struct stocks *stocks,
+                       struct taking *taking)
+{
+    const struct device *devices = choice->host->devices;
+    uint16_t device = choice->picks[index].device;
+    uint16_t parent = devices[device].parent_index;
+    if (parent == device || devices[parent].bar)
+        return;
+    for (size_t i = 0; i < index; i++)
+        if (devices[choice->picks[i].device].parent_index == parent)
+            return;
+    change_level(stocks_find(stocks, &devices[parent]), LEVEL_WHOLE, 0, taking);
+}
+
+static void take_pick(const struct choice *choice, size_t index, struct stocks *stocks,
+                      struct taking *taking)
+{
+    const struct pick *pick = &choice->picks[index];
+    const struct device *device = &choice->host->devices[pick->device];
+    struct stock *stock = stocks_find(stocks, device);
+    struct card_use use = device->use;
+    int level = level_left(device, &use);
+    taking->grades += stock && stock->kind ? stock->kind->grade : card_grade(device->memory_mib);
+    taking->levels_before += level;
+    taking->mib_shares += choice->request->entries[pick->entry].memory_mib > 0;
+    if (device->sharing == SHARING_UNLIMITED && !device->slots)
+        taking->crowding += use.holders;
+    /* A barred card, which only an amendment keeps, was not counted as room. A MIG instance that
+     * is already cut serves nobody better. */
+    if (device->bar || (pick->place && pick->place->instance))
+        return;
+    for (size_t i = 0; choice->request->share_cards && i < index; i++)
+        if (choice->picks[i].device == pick->device)
+            card_use_add(&use, &choice->picks[i].share);
+    int before = use.holders == device->use.holders ? level : level_left(device, &use);
+    card_use_add(&use, &pick->share);
+    change_level(stock, before, level_left(device, &use), taking);
+    if (choice->host->has_kin)
+        bar_parent(choice, index, stocks, taking);
+}
+
+/* A request without cards keeps away from free GPUs, as if it took one. */
+static int64_t breakup_without_cards(const struct stocks *stocks)
+{
+    int64_t levels = 0;
+    for (size_t i = 0; i < stocks->count; i++)
+        levels += stocks->items[i].sample->is_gpu ? stocks->items[i].levels : 0;
+    return 2 * levels * LEVEL_WHOLE;
+}
+
+double cost_of(const struct outlook *outlook, const struct choice *choice)
+{
+    const struct host *host = choice->host;
+    struct stocks stocks;
+    stocks_count(&stocks, &outlook->kinds, host);
+    double cost = worth_before(outlook, host, &stocks);
+
+    struct taking taking = {.breakup = choice->pick_count ? 0 : breakup_without_cards(&stocks)};
+    for (size_t i = 0; i < choice->pick_count; i++)
+        take_pick(choice, i, &stocks, &taking);
+    cost -= worth_of(&stocks, host->cpu_milli_free - choice->request->cpu_milli,
+                     host->memory_mib_free - choice->request->memory_mib);
+
+    bool is_lenient = outlook->can_spare_large_cards && taking.mib_shares > 0 &&
+                      taking.mib_shares == choice->pick_count;
+    cost += (togetherness + togetherness_if_scattered * outlook->scattered) *
+            (is_lenient ? lenient_togetherness : 1) * (double)taking.breakup *
+            (0.5 / (LEVEL_WHOLE * LEVEL_WHOLE));
+    cost += (double)taking.levels_before * (tightness / LEVEL_WHOLE) + (double)taking.crowding;
+    if (fabs(cost) > other_cost_limit)
+        cost = copysign(other_cost_limit, cost);
+    double grade = choice->pick_count ? (double)taking.grades / (double)choice->pick_count : 0;
+    return cost + grade * (is_lenient ? lenient_grade_cost : grade_cost);
+}
