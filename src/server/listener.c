@@ -60,8 +60,9 @@ bool listener_open(struct listener *listener, struct status *status)
     if (!acceptor)
         return status_fail(status, STATUS_FAILED, "cannot listen on %s: %s", listener->name,
                            strerror(errno));
+    listener->socket = evconnlistener_get_fd(acceptor);
     /* Connections inherit this. Nagle's algorithm would hold the end of a reply for 40 ms. */
-    setsockopt(evconnlistener_get_fd(acceptor), IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(listener->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     evconnlistener_set_error_cb(acceptor, pause_accepting);
     if (evhttp_bind_listener(http, acceptor))
         return true;

@@ -18,6 +18,7 @@ struct listener {
     bool is_for_peers;
 
     struct evhttp *http;
+    int socket; /* evhttp's */
 };
 
 /* Call listener_close whatever the outcome. */
