@@ -3,6 +3,7 @@
 import re
 import signal
 import ssl
+import time
 import unittest
 
 import harness
@@ -210,6 +211,15 @@ class Tls(harness.Case):
         self.assert_problem(oversized, 413, "too_large")
         with self.assertRaises(OSError):
             self.call(daemon, None)
+
+    def test_replies_are_not_held_by_nagles_algorithm(self):
+        # Every one would wait 40 ms, so the quickest tells even on a busy machine.
+        api, seconds = self.start().api, []
+        for _ in range(60):
+            start = time.monotonic()
+            api.send("GET", "/healthz")
+            seconds.append(time.monotonic() - start)
+        self.assertLess(min(seconds[30:]), 0.035)
 
     def test_a_client_certificate_opens_only_the_peers_routes(self):
         daemon = self.start(f"client_ca = {self.authority.certificate}")

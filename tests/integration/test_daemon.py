@@ -9,6 +9,7 @@ import unittest
 
 import harness
 from harness import gpu_host
+from postgres import Postgres, needs_postgres
 
 SHARE = {"devices": [{"sharing": "hami", "memory_mib": 1024}]}
 
@@ -179,6 +180,26 @@ class Committing(harness.Case):
         harness.wait_until(lambda: self.api.get("/v1/hosts/quiet")["state"] == "stale", "staleness")
         self.daemon.restart(kill=True)
         self.assertEqual(self.api.get("/v1/allocations")["allocations"], [])
+
+
+@needs_postgres
+class Deposed(harness.Case):
+    def test_it_answers_nothing_from_its_old_memory(self):
+        server = Postgres()
+        self.addCleanup(server.close)
+        url = server.url(server.new_database())
+        old, new = self.start_daemon(db=url), self.start_daemon(db=url, ready=False)
+        old.api.put("/v1/hosts/h", gpu_host())
+        old.process.send_signal(signal.SIGSTOP)
+        harness.wait_until(lambda: new.answers("/readyz"), "the takeover")
+        new.api.delete("/v1/hosts/h")
+
+        old.api.connection.request("GET", "/v1/hosts/h")
+        old.process.send_signal(signal.SIGCONT)
+        self.assertEqual(json.load(old.api.connection.getresponse())["code"], "not_leader")
+        new.stop()
+        harness.wait_until(lambda: old.answers("/readyz"), "the lead to come back")
+        self.assertEqual(old.api.get("/v1/hosts")["hosts"], [])
 
 
 if __name__ == "__main__":

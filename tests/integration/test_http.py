@@ -176,16 +176,6 @@ class Requests(RawCase):
         alone = "\nberth_http_connections 1\n"
         harness.wait_until(lambda: alone in self.api.send("GET", "/metrics").text, "the closing")
 
-    def test_replies_are_not_held_by_nagles_algorithm(self):
-        # Every one would wait 40 ms, so the quickest tells even on a busy machine.
-        self.api.put("/v1/hosts/h", gpu_host(cards=100))
-        seconds = []
-        for _ in range(60):
-            start = time.monotonic()
-            self.api.send("GET", "/v1/hosts/h")
-            seconds.append(time.monotonic() - start)
-        self.assertLess(min(seconds[30:]), 0.035)
-
 
 class SlowClients(RawCase):
     def test_a_trickled_request_is_cut_off(self):
