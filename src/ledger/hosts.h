@@ -24,10 +24,10 @@ bool ledger_remove_host(struct ledger *ledger, const struct call *call, const ch
 struct device_report {
     const char *id;
     bool has_health;
+    bool has_guests;
     bool healthy;
     const char *health_reason; /* read with `healthy` */
-    bool has_guests;
-    struct names guests; /* the ledger settles them */
+    struct names guests;       /* the ledger settles them */
     /* NULL or the new readings. The ledger may swap them for the old; the caller frees what it
      * finds here afterwards. */
     struct telemetry *telemetry;

@@ -35,10 +35,10 @@ bool tenants_collect(const struct operation *op, const struct host *host, tenant
 static bool collect_beside(const struct operation *op, const struct allocation *allocation,
                            tenant_filter *chosen, struct arena *arena, struct names *ids)
 {
-    const struct placements *ends[] = {&allocation->placements, &allocation->destination};
+    const struct placements ends[] = {allocation->placements, allocation->destination};
     for (size_t end = 0; end < COUNT_OF(ends); end++)
-        for (size_t i = 0; i < ends[end]->count; i++)
-            add_tenants(fleet_find_host(op->fleet, ends[end]->items[i].host_name), chosen,
+        for (size_t i = 0; i < ends[end].count; i++)
+            add_tenants(fleet_find_host(op->fleet, ends[end].items[i].host_name), chosen,
                         allocation, arena, ids);
     for (const struct placement *member = fleet_first_member(op->fleet, allocation->request);
          member; member = fleet_next_member(member))

@@ -237,7 +237,7 @@ static bool do_adopt(struct run *run)
         simple_booked_mib(&run->model, run->host, slot, true))
         return false;
     *run->workload =
-        (struct workload_account){true, ALLOCATION_ACTIVE, .seats = {{true, run->host}}};
+        (struct workload_account){true, ALLOCATION_ACTIVE, .seats = {{true, .host = run->host}}};
     run->workload->seats->mib[slot] = CARD_MIB;
     return true;
 }

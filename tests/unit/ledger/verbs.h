@@ -47,7 +47,7 @@ struct short_plan {
     const char *cordon;
     int lag;
 };
-enum status_code apply(struct short_plan plan);
+enum status_code apply(struct short_plan wanted);
 
 /* The answer is "adopted: a b; unchanged: c; d: its conflict", without the empty parts. */
 enum status_code adopt_all(const struct adoption *adoptions, size_t count, bool dry_run);
