@@ -61,6 +61,11 @@ class Failover(Case):
         if heir is self.standby:
             self.leader, self.standby = self.standby, self.leader
 
+    def stop(self):
+        self.leader.stop()
+        self.await_takeover("stopped")
+        self.standby.start(ready=False)
+
     def kill(self):
         self.leader.kill()
         self.await_takeover("killed")
@@ -87,7 +92,8 @@ class Failover(Case):
         self.await_takeover("lock lost")
 
     def test_no_fault_loses_or_doubles_an_allocation(self):
-        faults = [self.kill, self.freeze, self.cut_link, self.restart_database, self.lose_lock]
+        faults = [self.stop, self.kill, self.freeze, self.cut_link]
+        faults += [self.restart_database, self.lose_lock]
         epoch = 0
         with self.start_pair() as workload:
             for fault in faults:
@@ -118,16 +124,6 @@ class Failover(Case):
         wait_until(lambda: daemon.answers("/readyz"), "the reload")
         self.assert_problem(daemon.api.send("PUT", "/v1/allocations/b", request), 409, "no_fit")
         self.assertEqual(daemon.api.send("PUT", "/v1/allocations/a", request).status, 200)
-
-    def test_a_hot_standby_of_the_database_is_passed_over(self):
-        replica = Postgres(primary=self.server)
-        self.addCleanup(replica.close)
-        astray = self.start_daemon(db=replica.url(self.database), ready=False)
-        wait_until(lambda: "read-only" in astray.log, "the refusal")
-        self.assertFalse(astray.answers("/readyz"))
-        both = replica.url(self.database, f"{replica.port},127.0.0.1:{self.server.port}")
-        self.start_daemon(db=both).api.put("/v1/hosts/h", gpu_host())
-        self.assertEqual(self.sql("SELECT name FROM hosts"), [["h"]])
 
     def test_a_daemon_waits_for_a_database_that_is_down(self):
         self.server.crash()

@@ -99,7 +99,7 @@ static struct allocation *make_allocation(int host, int card)
 static void commit(struct store *store, const struct change *changes, size_t count)
 {
     struct status status;
-    struct batch batch = {changes, count, .events_kept = 100000};
+    struct batch batch = {changes, count, .serial = INT32_MAX, .events_kept = 100000};
     require(store_commit(store, &batch, &status) == COMMIT_DONE, &status);
 }
 

@@ -145,15 +145,35 @@ static void a_batch_sent_in_parts_is_still_one_transaction(void)
     site_close(&site);
 }
 
+static int64_t ask(struct site *site, const char *sql)
+{
+    int64_t answer = 0;
+    CHECK(
+        postgres_ask((struct postgres *)site->store->database, &answer, &site->status, "%s", sql));
+    return answer;
+}
+
 static void commits_are_durable_whatever_the_servers_default(void)
 {
     struct site site = site_new();
     text_append(site.location, sizeof site.location, "%s", "%20-csynchronous_commit%3Doff");
     site_open(&site);
-    int64_t durable;
-    CHECK(postgres_ask((struct postgres *)site.store->database, &durable, &site.status,
-                       "SELECT (current_setting('synchronous_commit') = 'on')::int") &&
-          durable);
+    CHECK(ask(&site, "SELECT (current_setting('synchronous_commit') = 'on')::int"));
+    site_close(&site);
+}
+
+static void the_silence_after_a_long_load_is_allowed_once(void)
+{
+    static const char sql[] =
+        "SELECT setting::int FROM pg_settings WHERE name = 'idle_session_timeout'";
+    struct site site = site_start();
+    site_sql(&site, "ALTER TABLE quotas RENAME TO q;"
+                    "CREATE VIEW quotas AS SELECT q.* FROM q, pg_sleep(0.05);"
+                    "INSERT INTO q (project) VALUES ('p')");
+    CHECK_CONTAINS(sample_contents(&site), "\"p\"");
+    CHECK(ask(&site, sql) >= POSTGRES_SILENCE_MS + 50);
+    CHECK_INT(lead_at(&site, 1), LEAD_KEPT);
+    CHECK_INT(ask(&site, sql), POSTGRES_SILENCE_MS);
     site_close(&site);
 }
 
@@ -197,6 +217,7 @@ int main(void)
         TEST(a_lost_session_leaves_the_outcome_unknown),
         TEST(a_batch_sent_in_parts_is_still_one_transaction),
         TEST(commits_are_durable_whatever_the_servers_default),
+        TEST(the_silence_after_a_long_load_is_allowed_once),
         TEST(no_message_holds_the_password),
     };
     return site_run_on_postgres(tests, COUNT_OF(tests));
