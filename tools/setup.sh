@@ -23,13 +23,13 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# build [TARGET...] builds in $BUILD, which keeps any options that it was configured with.
+# build TARGET... builds in $BUILD, which keeps any options that it was configured with.
 build() {
     need_packages "${BUILD_PACKAGES[@]}"
     BUILD=${BUILD:-build}
     echo "Building in $BUILD" >&2
     cmake -B "$BUILD" --log-level=WARNING >/dev/null
-    cmake --build "$BUILD" --parallel "$(nproc)" ${1:+--target} "$@" >"$BUILD/build.log" 2>&1 || {
+    cmake --build "$BUILD" --parallel "$(nproc)" --target "$@" >"$BUILD/build.log" 2>&1 || {
         cat "$BUILD/build.log" >&2
         return 1
     }

@@ -199,7 +199,7 @@ void fleet_remove_host(struct fleet *fleet, struct host *host)
     for (size_t i = 0; i < host->device_count; i++) {
         struct device *device = &host->devices[i];
         if (has_uuid(device)) {
-            RB_REMOVE(uuid_tree, &fleet->uuids, device);
+            RB_REMOVE(uuid_tree, &fleet->uuids[device->id_hash % UUID_TREES], device);
             settle_uuid(fleet, device);
         }
     }

@@ -16,6 +16,10 @@ struct fleet_watcher {
     void *context;
 };
 
+enum {
+    UUID_TREES = 32768
+};
+
 struct fleet {
     size_t host_count;
     size_t allocation_count;
@@ -25,7 +29,7 @@ struct fleet {
     RB_HEAD(allocation_tree, allocation) allocations;
     RB_HEAD(quota_tree, quota) quotas;
     RB_HEAD(group_tree, placement) group_members;
-    RB_HEAD(uuid_tree, device) uuids;
+    RB_HEAD(uuid_tree, device) uuids[UUID_TREES]; /* by hash, which keeps each shallow */
 };
 
 /* NULL when memory runs out. */

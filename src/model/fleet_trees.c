@@ -158,7 +158,8 @@ struct device *fleet_first_card(const struct fleet *fleet, const char *id)
     key.id = id;
     key.id_hash = hash_id(id);
     key.host = NULL;
-    return if_namesake(RB_NFIND(uuid_tree, &readable(fleet)->uuids, &key), &key);
+    return if_namesake(RB_NFIND(uuid_tree, &readable(fleet)->uuids[key.id_hash % UUID_TREES], &key),
+                       &key);
 }
 
 struct device *fleet_next_card(struct device *device)
@@ -169,7 +170,7 @@ struct device *fleet_next_card(struct device *device)
 void fleet_add_card(struct fleet *fleet, struct device *device)
 {
     device->id_hash = hash_id(device->id);
-    RB_INSERT(uuid_tree, &fleet->uuids, device);
+    RB_INSERT(uuid_tree, &fleet->uuids[device->id_hash % UUID_TREES], device);
     device->doubled = false;
     device->has_namesake =
         if_namesake(RB_PREV(uuid_tree, NULL, device), device) || fleet_next_card(device);

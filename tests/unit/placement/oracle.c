@@ -30,7 +30,7 @@ void world_load(struct world *world, const struct fleet *fleet)
 {
     world->fleet = fleet;
     world->count = 0;
-    world->known_memory_only = false;
+    world->known_memory_only = world->ignores_quota = false;
     world->closed = NULL;
     world->checks_left = 200000;
     for (const struct allocation *allocation = fleet_allocation_after(fleet, NULL); allocation;
@@ -342,7 +342,7 @@ bool world_admits(const struct world *world, const struct guest *guest)
 {
     return guest->host != world->closed && is_welcome(guest) && cards_are_legal(world, guest) &&
            is_local(guest) && is_declared_set(guest) && has_cpu_and_memory(world, guest) &&
-           keeps_group(world, guest) && keeps_quota(world, guest);
+           keeps_group(world, guest) && (world->ignores_quota || keeps_quota(world, guest));
 }
 
 bool world_enter(struct world *world, const struct request *request,

@@ -29,7 +29,7 @@ struct world {
     const struct fleet *fleet;
     struct guest guests[WORLD_GUESTS];
     int count;
-    bool known_memory_only;
+    bool known_memory_only, ignores_quota;
     const struct host *closed; /* no guest may be added here */
     long checks_left;          /* brute force gives up at 0 */
 };

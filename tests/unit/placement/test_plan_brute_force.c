@@ -115,6 +115,7 @@ static bool is_valid(const struct fleet *fleet, const struct request *request,
     world_load(&start, fleet);
     world_load(&end, fleet);
     struct request bare[WORLD_GUESTS];
+    start.ignores_quota = true;
     bool valid = true;
     for (size_t i = 0; i < plan->eviction_count; i++) {
         const char *id = plan->evictions[i].id;
@@ -128,7 +129,6 @@ static bool is_valid(const struct fleet *fleet, const struct request *request,
         /* A mover is in its group and its quota twice for a while. */
         bare[i] = *mover->request;
         bare[i].group.name = NULL;
-        start.fleet = &(const struct fleet){.hosts = fleet->hosts};
         valid &=
             may_move(mover->request) &&
             !text_equal(mover->placements.items->host_name, plan->moves[i].to.items->host_name) &&
