@@ -43,8 +43,10 @@ static bool describe(struct json labels, const struct kube_node_options *options
     if (description->count == 0)
         return false;
     const char *model = json_text(json_required(product));
-    if (!model || !*model)
-        return model && json_fail(product, "must name the cards' model");
+    if (!model || !*model) {
+        json_fail(product, "must name the cards' model");
+        return false;
+    }
     description->model = arena_format(&host->arena, "%.*s", length_before(model, "-SHARED"), model);
     description->memory_mib = label_number(memory, LIMIT_AMOUNT, "the memory in MiB", 0);
     if (description->memory_mib == 0)

@@ -15,9 +15,10 @@ static struct names split(const char *text, char separator, bool keeps_empty, st
         size_t size = end ? (size_t)(end - text) : strlen(text);
         while (size && strchr(spaces, text[size - 1]))
             size--;
-        char *part = size || keeps_empty ? arena_array(arena, size + 1, 1) : NULL;
+        const char *part =
+            size || keeps_empty ? arena_format(arena, "%.*s", (int)size, text) : NULL;
         if (part)
-            names_add(&parts, arena, memcpy(part, text, size));
+            names_add(&parts, arena, part);
         text = end ? end + 1 : NULL;
     }
     return arena->failed ? (struct names){0} : parts;
