@@ -106,10 +106,10 @@ static void deal_instances(struct json labels, struct names keys, struct host *h
     size_t cards = host->device_count - first, dealt = 0;
     for (size_t i = 0; cards && i < keys.count; i++) {
         struct json label = json_get(labels, keys.items[i]);
-        int stem = length_before(label.key, ".count");
+        int stem = length_before(keys.items[i], ".count");
         char key[LIMIT_NAME_BYTES + 1], profile[LIMIT_NAME_BYTES + 1];
-        snprintf(key, sizeof key, "%.*s.memory", stem, label.key);
-        snprintf(profile, sizeof profile, "%s", label.key + strlen(mig_prefix));
+        snprintf(key, sizeof key, "%.*s.memory", stem, keys.items[i]);
+        snprintf(profile, sizeof profile, "%s", keys.items[i] + strlen(mig_prefix));
         profile[length_before(profile, ".count")] = '\0';
         kube_text_mig_profile(profile);
         int64_t memory_mib =
