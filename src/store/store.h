@@ -59,8 +59,9 @@ union record {
     struct usage *usage;
 };
 
-/* `before` is NULL for an addition and `after` for a removal. Either may have left the fleet by the
- * time of the commit, so nothing that the fleet derives may be read. */
+/* `before` is NULL for an addition and otherwise what is stored; `after` is NULL for a removal.
+ * Either may have left the fleet by the time of the commit, so nothing that the fleet derives may
+ * be read. */
 struct change {
     enum change_kind kind;
     union record before;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/measure.h"
 #include "model/text.h"
 #include "store/store.h"
 
@@ -19,18 +20,10 @@ enum {
     ROUNDS = 500
 };
 
-static void require(bool ok, const struct status *status)
-{
-    if (!ok) {
-        fprintf(stderr, "store: %s\n", status ? status->detail : "a system call failed");
-        exit(EXIT_FAILURE);
-    }
-}
-
-static double seconds(clockid_t clock)
+static double wall_seconds(void)
 {
     struct timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
@@ -51,12 +44,12 @@ static struct host *make_host(int number)
     struct arena names = {0};
     struct status status;
     struct host *host = host_new(host_name(&names, number));
-    require(host, NULL);
+    need(host, NULL);
     host->cpu_milli = 96000;
     host->memory_mib = 786432;
     for (int card = 0; card < CARDS; card++) {
         struct device *device = host_add_device(host, card_id(&names, number, card));
-        require(device, NULL);
+        need(device, NULL);
         device->model = "NVIDIA A100-SXM4-80GB";
         device->sharing = card % 2 ? SHARING_HAMI : SHARING_EXCLUSIVE;
         device->memory_mib = 81920;
@@ -66,7 +59,7 @@ static struct host *make_host(int number)
             host_add_link(host, host->devices[other].id, device->id, LINK_NVLINK, 12);
     }
     arena_clear(&names);
-    require(host_prepare(host, &status), &status);
+    need(host_prepare(host, &status), &status);
     return host;
 }
 
@@ -74,21 +67,20 @@ static struct allocation *make_allocation(int host, int card)
 {
     struct status status;
     struct request *request = request_new();
-    if (!request)
-        abort();
+    need(request, NULL);
     struct entry *entry = request_add_entry(request);
-    require(entry, NULL);
+    need(entry, NULL);
     request->cpu_milli = 1000 + host % 100 * 100;
     entry->sharing = card % 2 ? SHARING_HAMI : SHARING_EXCLUSIVE;
     entry->memory_mib = card % 2 ? 8192 : 0;
-    require(request_prepare(request, &status), &status);
+    need(request_prepare(request, &status), &status);
 
     struct arena names = {0};
     struct grant grant = {card_id(&names, host, card), 0, entry->sharing, .memory_mib = 8192};
     struct placement placement = {host_name(&names, host), &grant, .grant_count = 1};
     struct allocation *allocation =
         allocation_new(arena_format(&names, "vm-%d-%06d", card, host), request);
-    require(allocation, NULL);
+    need(allocation, NULL);
     allocation->placements =
         placements_copy(&allocation->arena, &(struct placements){&placement, 1});
     request_free(request);
@@ -100,14 +92,14 @@ static void commit(struct store *store, const struct change *changes, size_t cou
 {
     struct status status;
     struct batch batch = {changes, count, .serial = INT32_MAX, .events_kept = 100000};
-    require(store_commit(store, &batch, &status) == COMMIT_DONE, &status);
+    need(store_commit(store, &batch, &status) == COMMIT_DONE, &status);
 }
 
 static struct store *open_store(const char *path)
 {
     struct status status;
     struct store *store = store_open(path, &status);
-    require(store, &status);
+    need(store, &status);
     return store;
 }
 
@@ -145,9 +137,9 @@ static double churn(struct store *store, int round)
             changes[i][2 + j] = (struct change){CHANGE_EVENT, .after.event = &events[i][j]};
         }
     }
-    double start = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    double start = (double)processor_ns() / 1e9;
     commit(store, (const struct change *)changes, sizeof changes / sizeof(struct change));
-    double cpu = seconds(CLOCK_PROCESS_CPUTIME_ID) - start;
+    double cpu = (double)processor_ns() / 1e9 - start;
     for (int i = 0; i < GROUP; i++)
         allocation_free(changes[i][0].before.allocation);
     return cpu;
@@ -176,21 +168,22 @@ static void enlarge(const char *path)
 static void time_restart(const char *path)
 {
     struct status status;
-    double start = seconds(CLOCK_MONOTONIC);
+    double start = wall_seconds();
     struct store *store = open_store(path);
-    double opened = seconds(CLOCK_MONOTONIC);
+    double opened = wall_seconds();
     struct store_contents contents = {.fleet = fleet_new()};
-    require(contents.fleet && store_load(store, &contents, &status), &status);
-    double loaded = seconds(CLOCK_MONOTONIC);
+    need(contents.fleet && store_load(store, &contents, &status), &status);
+    double loaded = wall_seconds();
     struct rusage usage;
     struct stat file;
-    require(getrusage(RUSAGE_SELF, &usage) == 0 && stat(path, &file) == 0, NULL);
+    if (getrusage(RUSAGE_SELF, &usage) || stat(path, &file))
+        err(EXIT_FAILURE, "%s", path);
     printf("| Open and check a file of %lld MiB | %.1f s |\n", (long long)file.st_size >> 20,
            opened - start);
     printf("| Load %s hosts with %d linked cards each, and %s allocations | %.1f s |\n",
            text_grouped((int64_t)contents.fleet->host_count).text, CARDS,
            text_grouped((int64_t)contents.fleet->allocation_count).text, loaded - opened);
-    printf("| CPU for both | %.1f s |\n", seconds(CLOCK_PROCESS_CPUTIME_ID));
+    printf("| CPU for both | %.1f s |\n", (double)processor_ns() / 1e9);
     printf("| Peak memory | %ld MiB |\n", usage.ru_maxrss >> 10);
     store_close(store);
     fleet_free(contents.fleet);
@@ -213,7 +206,8 @@ int main(void)
 {
     char path[sizeof P_tmpdir + 64] = P_tmpdir "/berth-store-XXXXXX";
     int file = mkstemp(path);
-    require(file >= 0 && close(file) == 0, NULL);
+    if (file < 0 || close(file))
+        err(EXIT_FAILURE, "%s", path);
     puts("| SQLite store | measured |\n|---|---|");
     bool ok =
         run_apart(time_commits, path) && run_apart(enlarge, path) && run_apart(time_restart, path);
