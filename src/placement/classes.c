@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/limits.h"
+
 static int compare_names(const struct host *a, const struct host *b)
 {
     return strcmp(a->name, b->name);
@@ -17,8 +19,15 @@ struct host *class_next_member(const struct host *member)
     return RB_NEXT(member_tree, NULL, (struct host *)member);
 }
 
-static void sum_up_room(struct host_class *class, const struct host *host)
+static uint32_t clamped(int64_t amount)
 {
+    return (uint32_t)(amount < 0 ? 0 : amount > LIMIT_AMOUNT ? LIMIT_AMOUNT : amount);
+}
+
+static void sum_up_room(struct class_summary *class, const struct host *host)
+{
+    class->cpu_milli_free = clamped(host->cpu_milli_free);
+    class->memory_mib_free = clamped(host->memory_mib_free);
     const struct share smallest = {.memory_mib = 1};
     for (size_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];
@@ -30,17 +39,96 @@ static void sum_up_room(struct host_class *class, const struct host *host)
         int64_t free_mib = device_share_mib(device) - device->use.memory_mib;
         int32_t free_cores = CARD_CORES - device->use.cores_percent;
         if (free_mib > class->most_share_mib_free)
-            class->most_share_mib_free = free_mib;
+            class->most_share_mib_free = clamped(free_mib);
         if (free_cores > class->most_cores_free)
             class->most_cores_free = free_cores;
     }
 }
 
+static void drop_dead_summaries(struct classes *classes)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < classes->summary_count; i++) {
+        if (!classes->summaries[i].class)
+            continue;
+        classes->summaries[i].class->summary = kept;
+        classes->summaries[kept++] = classes->summaries[i];
+    }
+    classes->summary_count = kept;
+}
+
+static bool make_room_for_summary(struct classes *classes)
+{
+    if (classes->summary_count > classes->count + classes->count / 2 + 16)
+        drop_dead_summaries(classes);
+    if (classes->summary_count < classes->summary_capacity)
+        return true;
+    size_t capacity = 2 * classes->summary_capacity + 16;
+    struct class_summary *summaries = realloc(classes->summaries, capacity * sizeof *summaries);
+    if (!summaries)
+        return false;
+    classes->summaries = summaries;
+    classes->summary_capacity = capacity;
+    return true;
+}
+
+size_t classes_born_after(const struct classes *classes, uint64_t born)
+{
+    /* Each summary is of a later birth than the one before it. */
+    uint64_t births = classes->last_born - born;
+    size_t high = classes->summary_count, low = births < high ? high - births : 0;
+    while (low < high && classes->summaries[low].born <= born) {
+        size_t middle = (low + high) / 2;
+        if (classes->summaries[middle].born <= born)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* False only if no member can take the request. */
+static bool may_fit(const struct class_summary *class, const struct request *request)
+{
+    if (request->cpu_milli > class->cpu_milli_free || request->memory_mib > class->memory_mib_free)
+        return false;
+    for (size_t i = 0; i < request->entry_count; i++) {
+        const struct entry *entry = &request->entries[i];
+        if (entry->count > class->open_devices[entry->sharing] ||
+            entry->memory_mib > class->most_share_mib_free ||
+            entry->cores_percent > class->most_cores_free)
+            return false;
+    }
+    return true;
+}
+
+/* Their memory is fetched in step, so that the cache misses of a large fleet overlap. */
+size_t classes_gather(const struct classes *classes, const struct request *request, size_t *at,
+                      struct host_class *batch[CLASS_BATCH_SIZE])
+{
+    size_t count = 0;
+    for (; *at < classes->summary_count && count < CLASS_BATCH_SIZE; ++*at)
+        if (classes->summaries[*at].class &&
+            (!request || may_fit(&classes->summaries[*at], request)))
+            __builtin_prefetch(batch[count++] = classes->summaries[*at].class);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(batch[i]->first);
+    for (size_t i = 0; i < count; i++) {
+        const struct host *host = batch[i]->first;
+        __builtin_prefetch(host->order);
+        for (size_t j = 0; j < host->device_count && j < CLASS_BATCH_SIZE; j++)
+            __builtin_prefetch(&host->devices[j]);
+    }
+    return count;
+}
+
 static struct host_class *new_class(struct classes *classes, const struct host *host)
 {
-    struct host_class *class = TAILQ_FIRST(&classes->spare);
+    if (!make_room_for_summary(classes))
+        return NULL;
+    struct host_class *class = SLIST_FIRST(&classes->spare);
     if (class)
-        TAILQ_REMOVE(&classes->spare, class, by_age);
+        SLIST_REMOVE_HEAD(&classes->spare, next_spare);
     else if (!(class = malloc(sizeof *class)))
         return NULL;
     *class = (struct host_class){.key = host->class_key,
@@ -49,12 +137,14 @@ static struct host_class *new_class(struct classes *classes, const struct host *
     HASH_ADD_BYHASHVALUE(hh, classes->by_key, key, sizeof class->key, (unsigned)class->key.low,
                          class);
     if (!class->hh.tbl) {
-        TAILQ_INSERT_HEAD(&classes->spare, class, by_age);
+        SLIST_INSERT_HEAD(&classes->spare, class, next_spare);
         return NULL;
     }
-    sum_up_room(class, host);
     class->born = ++classes->last_born;
-    TAILQ_INSERT_TAIL(&classes->living, class, by_age);
+    class->summary = classes->summary_count++;
+    classes->summaries[class->summary] =
+        (struct class_summary){.born = class->born, .class = class};
+    sum_up_room(&classes->summaries[class->summary], host);
     classes->count++;
     return class;
 }
@@ -72,9 +162,9 @@ static void leave(void *context, struct host *host)
     if (--class->member_count > 0)
         return;
     class->born = 0;
+    classes->summaries[class->summary].class = NULL;
     HASH_DEL(classes->by_key, class);
-    TAILQ_REMOVE(&classes->living, class, by_age);
-    TAILQ_INSERT_HEAD(&classes->spare, class, by_age);
+    SLIST_INSERT_HEAD(&classes->spare, class, next_spare);
     classes->count--;
 }
 
@@ -112,8 +202,6 @@ bool classes_complete(struct classes *classes)
 void classes_init(struct classes *classes, struct fleet *fleet)
 {
     *classes = (struct classes){.fleet = fleet, .has_strays = true};
-    TAILQ_INIT(&classes->living);
-    TAILQ_INIT(&classes->spare);
     fleet->watcher = (struct fleet_watcher){join, leave, classes};
     classes_complete(classes);
 }
@@ -125,9 +213,11 @@ void classes_clear(struct classes *classes)
          host = fleet_next_host(host))
         host->member_of = NULL;
     HASH_CLEAR(hh, classes->by_key);
-    TAILQ_CONCAT(&classes->spare, &classes->living, by_age);
-    for (struct host_class *class = TAILQ_FIRST(&classes->spare), *next; class; class = next) {
-        next = TAILQ_NEXT(class, by_age);
+    for (size_t i = 0; i < classes->summary_count; i++)
+        free(classes->summaries[i].class);
+    free(classes->summaries);
+    for (struct host_class *class; (class = SLIST_FIRST(&classes->spare));) {
+        SLIST_REMOVE_HEAD(&classes->spare, next_spare);
         free(class);
     }
 }

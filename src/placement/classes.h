@@ -20,23 +20,35 @@ struct host_class {
     struct host *first; /* by name */
     int64_t cpu_milli_free;
     int64_t memory_mib_free;
-    uint16_t open_devices[SHARING_COUNT]; /* unbarred, with room for some holder */
-    int32_t most_cores_free;              /* on any open `hami` card */
-    int64_t most_share_mib_free;
+    size_t summary; /* its position in `summaries` */
     size_t member_count;
     struct class_memo scorer_memo; /* for `pack` or a baseline, through `host->member_of` */
     struct class_memo scan_memo;
     RB_HEAD(member_tree, host) members;
-    TAILQ_ENTRY(host_class) by_age;
+    SLIST_ENTRY(host_class) next_spare;
     UT_hash_handle hh;
+};
+
+/* Enough to rule out most classes of a busy fleet. They lie side by side, since a walk along the
+ * classes themselves would miss the cache at every step. */
+struct class_summary {
+    uint64_t born;
+    struct host_class *class; /* NULL once it has no members */
+    uint32_t cpu_milli_free;  /* clamped to what a request can ask for, as the next */
+    uint32_t memory_mib_free;
+    uint32_t most_share_mib_free; /* on any open `hami` card */
+    int32_t most_cores_free;
+    uint16_t open_devices[SHARING_COUNT]; /* unbarred, with room for some holder */
 };
 
 struct classes {
     struct fleet *fleet;
-    TAILQ_HEAD(class_list, host_class) living; /* oldest first */
-    struct class_list spare;
+    SLIST_HEAD(, host_class) spare;
     struct host_class *by_key;
     size_t count;
+    struct class_summary *summaries; /* oldest first */
+    size_t summary_count;
+    size_t summary_capacity;
     uint64_t last_born;
     bool has_strays; /* hosts that are in no class (`member_of` is NULL) for lack of memory */
 };
@@ -48,22 +60,17 @@ void classes_clear(struct classes *classes);
 /* Whether every host is in a class, after another try at any strays. */
 bool classes_complete(struct classes *classes);
 
-/* False only if no member can take the request. It spares most classes of a busy fleet a look at
- * their cards. */
-static inline bool class_may_fit(const struct host_class *class, const struct request *request)
-{
-    if ((request->cpu_milli && request->cpu_milli > class->cpu_milli_free) ||
-        (request->memory_mib && request->memory_mib > class->memory_mib_free))
-        return false;
-    for (size_t i = 0; i < request->entry_count; i++) {
-        const struct entry *entry = &request->entries[i];
-        if (entry->count > class->open_devices[entry->sharing] ||
-            entry->memory_mib > class->most_share_mib_free ||
-            entry->cores_percent > class->most_cores_free)
-            return false;
-    }
-    return true;
-}
+/* The position of the first summary of a class born after `born`. */
+size_t classes_born_after(const struct classes *classes, uint64_t born);
+
+enum {
+    CLASS_BATCH_SIZE = 16
+};
+
+/* The next classes, from the summary at `*at` on, that may have room for the request, or all if it
+ * is NULL. Returns their number, which is 0 only at the end. */
+size_t classes_gather(const struct classes *classes, const struct request *request, size_t *at,
+                      struct host_class *batch[CLASS_BATCH_SIZE]);
 
 /* In the order of their names. */
 struct host *class_next_member(const struct host *member);

@@ -3,6 +3,7 @@
 #include "placement/chain.h"
 #include "placement/contenders.h"
 #include "placement/engine.h"
+#include "placement/pack/pack.h"
 
 /* Past either, the shapes that were asked longest ago are dropped. */
 enum {
@@ -101,10 +102,6 @@ static struct shape *find_shape(struct index *index, struct digest key)
         }
     }
     TAILQ_INSERT_TAIL(&index->shapes, shape, by_use);
-    if (shape->epoch != index->epoch) {
-        shape->epoch = index->epoch;
-        shape->seen = shape->heap.count = 0;
-    }
     return shape;
 }
 
@@ -123,37 +120,26 @@ static void drop_dead(struct contenders *heap)
     contenders_make_heap(heap);
 }
 
-static struct host_class *first_unseen(struct classes *classes, uint64_t seen)
-{
-    if (seen == 0)
-        return TAILQ_FIRST(&classes->living);
-    struct host_class *first = NULL, *class;
-    TAILQ_FOREACH_REVERSE(class, &classes->living, class_list, by_age) {
-        if (class->born <= seen)
-            break;
-        first = class;
-    }
-    return first;
-}
-
 static bool catch_up(struct shape *shape, const struct query *query, struct status *status)
 {
     struct classes *classes = &query->placer->classes;
     if (shape->heap.count > 2 * classes->count)
         drop_dead(&shape->heap);
-    for (struct host_class *class = first_unseen(classes, shape->seen); class;
-         class = TAILQ_NEXT(class, by_age)) {
-        if (class_may_fit(class, query->request)) {
-            struct contender contender = {.serial = class->born, .class = class};
-            if (!contender_judge(&contender, query, class->first)) {
+    for (size_t at = classes_born_after(classes, shape->seen); at < classes->summary_count;) {
+        struct host_class *batch[CLASS_BATCH_SIZE];
+        size_t count = classes_gather(classes, query->request, &at, batch);
+        for (size_t i = 0; i < count; i++) {
+            struct contender contender = {.serial = batch[i]->born, .class = batch[i]};
+            if (!contender_judge(&contender, query, batch[i]->first)) {
                 if (!search_is_sound(query->search, status))
                     return false;
             } else if (!contenders_push(&shape->heap, &contender)) {
                 return status_no_memory(status);
             }
+            shape->seen = contender.serial;
         }
-        shape->seen = class->born;
     }
+    shape->seen = classes->last_born;
     while (shape->heap.count && !is_alive(shape->heap.items))
         contenders_pop(&shape->heap);
     return true;
@@ -184,12 +170,24 @@ static void visit(const struct query *query, const struct contenders *heap, size
     visit(query, heap, 2 * at + 2, winner);
 }
 
+static bool is_scored_by_pack(const struct query *query)
+{
+    for (size_t i = 0; i < query->scorer_count; i++)
+        if (query->scorers[i].scorer == &scorer_pack)
+            return true;
+    return false;
+}
+
 bool index_best(const struct query *query, struct host **best, struct status *status)
 {
     struct index *index = query->placer->index;
     struct shape *shape = find_shape(index, key_of(query));
     if (!shape)
         return status_no_memory(status);
+    if (shape->epoch != index->epoch && is_scored_by_pack(query)) {
+        shape->epoch = index->epoch;
+        shape->seen = shape->heap.count = 0;
+    }
     index->capacity -= shape->heap.capacity;
     bool caught_up = catch_up(shape, query, status);
     index->capacity += shape->heap.capacity;

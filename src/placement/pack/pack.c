@@ -47,16 +47,23 @@ void pack_free(struct pack *pack)
     free(pack);
 }
 
+static bool has_unknown_kind(const struct kinds *kinds, const struct host *host)
+{
+    for (size_t i = 0; i < host->device_count; i++)
+        if (!kinds_find(kinds, host->devices[i].kind))
+            return true;
+    return false;
+}
+
 static void look_for_new_kinds(struct pack *pack)
 {
     const struct kinds *kinds = &pack->outlook.kinds;
-    const struct host_class *class;
-    TAILQ_FOREACH_REVERSE(class, &pack->classes->living, class_list, by_age) {
-        if (class->born <= pack->last_born || pack->has_new_kinds || kinds->count == KIND_LIMIT)
-            break;
-        for (size_t i = 0; i < class->first->device_count; i++)
-            pack->has_new_kinds |= !kinds_find(kinds, class->first->devices[i].kind);
-    }
+    struct host_class *batch[CLASS_BATCH_SIZE];
+    size_t at = classes_born_after(pack->classes, pack->last_born);
+    for (size_t count; !pack->has_new_kinds && kinds->count < KIND_LIMIT &&
+                       (count = classes_gather(pack->classes, NULL, &at, batch));)
+        for (size_t i = 0; i < count; i++)
+            pack->has_new_kinds |= has_unknown_kind(kinds, batch[i]->first);
     pack->last_born = pack->classes->last_born;
 }
 

@@ -10,11 +10,23 @@
 /* A demand for which no room is left counts this many times one that can use all of it. */
 static const double most_urgency = 100;
 
+/* What the hosts of one class have free of one kind. */
+struct supply {
+    struct kind *kind;
+    int64_t hosts;
+    struct room room;
+};
+
 struct survey {
     struct outlook *outlook;
     const struct mix *mix;
     struct need *needs; /* a row of the mix's demands for each kind */
     uint8_t *levels;    /* likewise: level_asked */
+    struct supply *supplies;
+    size_t supply_count;
+    int64_t idle_gpus; /* on hosts that have several */
+    int64_t scattered_gpus;
+    struct arena arena;
     double free_cards;
     double mean_shared_mib;
     double serving_cards[MIX_DEMAND_LIMIT]; /* free, of the kinds that serve each demand */
@@ -51,31 +63,52 @@ static void note_capacity(struct census *census, const struct host *host, int32_
         larger(census->most_memory_mib, host->memory_mib_free + host->memory_mib_allocated);
 }
 
-static void take_census(struct outlook *outlook, const struct classes *classes)
+static void note_supply(struct survey *survey, const struct host_class *class,
+                        const struct stock *stock)
 {
-    for (size_t i = 0; i < outlook->kinds.count; i++) {
+    int64_t hosts = (int64_t) class->member_count;
+    if (stock->cards > 1 && stock->sample->is_gpu) {
+        survey->idle_gpus += hosts * stock->whole;
+        survey->scattered_gpus += stock->whole < stock->cards ? hosts * stock->whole : 0;
+    }
+    struct supply *supplies =
+        arena_grow(&survey->arena, survey->supplies, survey->supply_count, sizeof *supplies);
+    if (!supplies)
+        return;
+    survey->supplies = supplies;
+    supplies[survey->supply_count++] = (struct supply){
+        stock->kind, hosts, stock_room(stock, class->cpu_milli_free, class->memory_mib_free)};
+}
+
+static void count_class(struct survey *survey, const struct host_class *class)
+{
+    count_cards(survey->outlook, class->first, (int64_t) class->member_count);
+    struct stocks stocks;
+    stocks_count(&stocks, &survey->outlook->kinds, class->first);
+    for (struct stock *stock = stocks.items; stock < stocks.items + stocks.count; stock++) {
+        if (!stock->kind)
+            continue;
+        note_capacity(&stock->kind->census, class->first, stock->cards);
+        if (stock->price > 0 && host_is_open(class->first))
+            note_supply(survey, class, stock);
+    }
+}
+
+/* The only walk over the fleet, so room is still valued at the previous prices. */
+static void take_census(struct survey *survey, const struct classes *classes)
+{
+    struct outlook *outlook = survey->outlook;
+    for (size_t i = 0; i < outlook->kinds.count; i++)
         outlook->kinds.items[i]->census = (struct census){0};
-        outlook->kinds.items[i]->is_wanted = false;
-    }
     outlook->cards = 0;
-    int64_t idle = 0, scattered = 0;
-    const struct host_class *class;
-    TAILQ_FOREACH(class, &classes->living, by_age) {
-        int64_t hosts = (int64_t) class->member_count;
-        count_cards(outlook, class->first, hosts);
-        struct stocks stocks;
-        stocks_count(&stocks, &outlook->kinds, class->first);
-        for (struct stock *stock = stocks.items; stock < stocks.items + stocks.count; stock++) {
-            if (stock->kind)
-                note_capacity(&stock->kind->census, class->first, stock->cards);
-            if (stock->cards > 1 && stock->sample->is_gpu && host_is_open(class->first)) {
-                idle += hosts * stock->whole;
-                scattered += stock->whole < stock->cards ? hosts * stock->whole : 0;
-            }
-        }
-    }
-    outlook->scattered = (double)scattered / (double)(idle + 1);
+    struct host_class *batch[CLASS_BATCH_SIZE];
+    for (size_t at = 0, count; (count = classes_gather(classes, NULL, &at, batch));)
+        for (size_t i = 0; i < count; i++)
+            count_class(survey, batch[i]);
+    outlook->scattered = (double)survey->scattered_gpus / (double)(survey->idle_gpus + 1);
     kinds_prune(&outlook->kinds);
+    for (size_t i = 0; i < outlook->kinds.count; i++)
+        outlook->kinds.items[i]->is_wanted = false;
 }
 
 static void compare_sizes(struct survey *survey)
@@ -153,21 +186,13 @@ static void price_levels(const struct survey *survey, struct kind *kind, size_t 
     prices_solve(&kind->prices, kind->census.cards, asked);
 }
 
-static void count_fits(const struct kinds *kinds, const struct classes *classes)
+static void count_fits(const struct survey *survey)
 {
-    const struct host_class *class;
-    TAILQ_FOREACH(class, &classes->living, by_age) {
-        if (!host_is_open(class->first))
-            continue;
-        struct stocks stocks;
-        stocks_count(&stocks, kinds, class->first);
-        for (struct stock *stock = stocks.items; stock < stocks.items + stocks.count; stock++) {
-            if (!stock->kind || !stock->kind->is_wanted || stock->price == 0)
-                continue;
-            struct room room = stock_room(stock, class->cpu_milli_free, class->memory_mib_free);
-            wants_count_fits(&stock->kind->wants, &room, (int64_t) class->member_count,
-                             stock->kind->census.fits);
-        }
+    for (size_t i = 0; i < survey->supply_count; i++) {
+        const struct supply *supply = &survey->supplies[i];
+        if (supply->kind->is_wanted)
+            wants_count_fits(&supply->kind->wants, &supply->room, supply->hosts,
+                             supply->kind->census.fits);
     }
 }
 
@@ -213,21 +238,20 @@ static void weigh_wants(const struct survey *survey)
 
 void survey_fleet(struct outlook *outlook, const struct classes *classes, const struct mix *mix)
 {
-    outlook->serial++;
-    take_census(outlook, classes);
     const struct kinds *kinds = &outlook->kinds;
-    struct arena arena = {0};
     struct survey survey = {.outlook = outlook, .mix = mix};
+    outlook->serial++;
+    take_census(&survey, classes);
     compare_sizes(&survey);
-    survey.needs = arena_array(&arena, kinds->count * mix->count, sizeof *survey.needs);
-    survey.levels = arena_array(&arena, kinds->count * mix->count, sizeof *survey.levels);
-    if (survey.needs && survey.levels) {
+    survey.needs = arena_array(&survey.arena, kinds->count * mix->count, sizeof *survey.needs);
+    survey.levels = arena_array(&survey.arena, kinds->count * mix->count, sizeof *survey.levels);
+    if (mix->count > 0 && kinds->count > 0 && !survey.arena.failed) {
         for (size_t i = 0; i < kinds->count; i++)
             match_demands(&survey, kinds->items[i], i * mix->count);
         for (size_t i = 0; i < kinds->count; i++)
             price_levels(&survey, kinds->items[i], i * mix->count);
-        count_fits(kinds, classes);
+        count_fits(&survey);
         weigh_wants(&survey);
     }
-    arena_clear(&arena);
+    arena_clear(&survey.arena);
 }
