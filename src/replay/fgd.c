@@ -8,7 +8,8 @@
 #include "replay/baselines.h"
 
 enum {
-    TYPE_LIMIT = 512,
+    LANES = 8, /* types are taken so many at a time, so that the compiler can vectorise */
+    TYPE_LIMIT = 64 * LANES,
     SIZED_KIND_LIMIT = 64,
     NEVER = LEVEL_COUNT /* the size of a type on a card that does not serve it */
 };
@@ -24,13 +25,15 @@ struct type {
 
 struct sizes {
     uint64_t kind;
-    int32_t of_type[TYPE_LIMIT];
+    int16_t of_type[TYPE_LIMIT];
 };
 
 struct fgd {
     size_t type_count;
     const struct request *requests[TYPE_LIMIT];
-    double frequency[TYPE_LIMIT];
+    float frequency[TYPE_LIMIT];
+    float cpu_milli[TYPE_LIMIT];
+    int16_t gpus[TYPE_LIMIT];
     size_t kind_count;
     struct sizes sizes[SIZED_KIND_LIMIT]; /* a cache */
 };
@@ -83,7 +86,9 @@ struct fgd *fgd_new(const struct tasks *tasks)
             covered += (double)types[kept++].count;
         for (size_t i = 0; i < kept; i++) {
             fgd->requests[i] = types[i].request;
-            fgd->frequency[i] = (double)types[i].count / covered;
+            fgd->frequency[i] = (float)((double)types[i].count / covered);
+            fgd->cpu_milli[i] = (float)types[i].request->cpu_milli;
+            fgd->gpus[i] = (int16_t)types[i].request->gpu_count;
         }
         fgd->type_count = kept;
     }
@@ -96,7 +101,7 @@ void fgd_free(struct fgd *fgd)
     free(fgd);
 }
 
-static const int32_t *sizes_on(struct fgd *fgd, const struct device *device)
+static const int16_t *sizes_on(struct fgd *fgd, const struct device *device)
 {
     for (size_t i = 0; i < fgd->kind_count; i++)
         if (fgd->sizes[i].kind == device->kind)
@@ -107,7 +112,7 @@ static const int32_t *sizes_on(struct fgd *fgd, const struct device *device)
     for (size_t i = 0; i < fgd->type_count; i++) {
         const struct request *request = fgd->requests[i];
         int level = request->entry_count ? level_asked(request->entries, device) : 0;
-        sizes->of_type[i] = level ? level : NEVER;
+        sizes->of_type[i] = (int16_t)(level ? level : NEVER);
     }
     return sizes->of_type;
 }
@@ -115,34 +120,43 @@ static const int32_t *sizes_on(struct fgd *fgd, const struct device *device)
 /* For each type, the cards on which it fits and the room that they have. */
 struct tally {
     int32_t levels;
-    int32_t fitting_cards[TYPE_LIMIT];
-    int32_t fitting_levels[TYPE_LIMIT];
+    int16_t fitting_cards[TYPE_LIMIT];
+    uint16_t fitting_levels[TYPE_LIMIT];
 };
 
-static void tally_cards(struct fgd *fgd, struct tally *tally, const struct device *device,
-                        const struct card_use *use, int32_t cards)
+static void tally_cards(struct fgd *fgd, struct tally *restrict tally, const struct device *device,
+                        const struct card_use *use, int16_t cards)
 {
-    int32_t level = device->is_gpu && !device->bar ? level_left(device, use) : 0;
+    int16_t level = (int16_t)(device->is_gpu && !device->bar ? level_left(device, use) : 0);
     if (level == 0)
         return;
-    const int32_t *sizes = sizes_on(fgd, device);
+    const int16_t *sizes = sizes_on(fgd, device);
     tally->levels += level * cards;
-    for (size_t i = 0; i < fgd->type_count; i++) {
-        int32_t fitting = sizes[i] <= level ? cards : 0;
-        tally->fitting_cards[i] += fitting;
-        tally->fitting_levels[i] += fitting * level;
+    for (size_t first = 0; first < fgd->type_count; first += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            size_t i = first + lane;
+            int16_t fitting = (int16_t)(sizes[i] <= level ? cards : 0);
+            tally->fitting_cards[i] = (int16_t)(tally->fitting_cards[i] + fitting);
+            tally->fitting_levels[i] = (uint16_t)(tally->fitting_levels[i] + fitting * level);
+        }
     }
 }
 
 /* In cards. */
 static double fragmentation(const struct fgd *fgd, const struct tally *tally, int64_t cpu_milli)
 {
-    double levels = tally->levels;
-    for (size_t i = 0; i < fgd->type_count; i++) {
-        const struct request *request = fgd->requests[i];
-        if (tally->fitting_cards[i] >= request->gpu_count && request->cpu_milli <= cpu_milli)
-            levels -= fgd->frequency[i] * tally->fitting_levels[i];
+    float usable[LANES] = {0};
+    for (size_t first = 0; first < fgd->type_count; first += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            size_t i = first + lane;
+            int runs =
+                (tally->fitting_cards[i] >= fgd->gpus[i]) & (fgd->cpu_milli[i] <= (float)cpu_milli);
+            usable[lane] += fgd->frequency[i] * (float)(tally->fitting_levels[i] & -runs);
+        }
     }
+    double levels = tally->levels;
+    for (size_t lane = 0; lane < LANES; lane++)
+        levels -= usable[lane];
     return levels / LEVEL_WHOLE;
 }
 
@@ -151,12 +165,13 @@ static int64_t score(void *context, const struct choice *choice)
     struct fgd *fgd = context;
     const struct host *host = choice->host;
     struct tally tally;
+    size_t size = (fgd->type_count + LANES - 1) / LANES * LANES * sizeof(int16_t);
     tally.levels = 0;
-    memset(tally.fitting_cards, 0, fgd->type_count * sizeof(int32_t));
-    memset(tally.fitting_levels, 0, fgd->type_count * sizeof(int32_t));
+    memset(tally.fitting_cards, 0, size);
+    memset(tally.fitting_levels, 0, size);
     for (size_t i = 0; i < host->device_count;) {
         const struct device *device = &host->devices[host->order[i]];
-        tally_cards(fgd, &tally, device, &device->use, device->run);
+        tally_cards(fgd, &tally, device, &device->use, (int16_t)device->run);
         i += device->run;
     }
     double before = fragmentation(fgd, &tally, host->cpu_milli_free);
@@ -168,7 +183,8 @@ static int64_t score(void *context, const struct choice *choice)
         tally_cards(fgd, &tally, device, &use, +1);
     }
     double after = fragmentation(fgd, &tally, host->cpu_milli_free - choice->request->cpu_milli);
-    return (int64_t)floor(100 / (1 + exp(after - before))) * SCORE_POINT;
+    /* The small addition keeps rounding from making 49 of the 50 that no change scores. */
+    return (int64_t)floor(100 / (1 + exp(after - before)) + 1e-4) * SCORE_POINT;
 }
 
 const struct scorer scorer_fgd = {.name = "fgd", .tier = TIER_POLICY, .score = score};
