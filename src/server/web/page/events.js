@@ -1,0 +1,86 @@
+// The event log, newest first.
+
+import { addressOf, rememberQuery } from "./address.js";
+import { get } from "./api.js";
+import { el } from "./dom.js";
+import * as format from "./format.js";
+import { filterBar, input, select, valuesOf } from "./forms.js";
+import { Panel } from "./panel.js";
+import { emptyState, linkTo, moment, note, section, table } from "./widgets.js";
+
+const RECENT_EVENTS = 10;
+const LIMITS = { 100: "100", 500: "500", 1000: "1,000" };
+
+/**
+ * @param {Query} query
+ * @returns {Promise<LogEvent[]>}
+ */
+async function fetchEvents(query) {
+  const { events } = await get("v1/events", { ...query, newest: "true" });
+  return events.reverse();
+}
+
+/** @param {LogEvent[]} events */
+function eventTable(events) {
+  return table("Events", events, [
+    ["Time", ({ time }) => moment(time)],
+    ["Action", ({ action }) => format.words(action), "unbroken"],
+    ["Allocation", ({ allocation }) => linkTo("allocation", allocation)],
+    ["Host", ({ host }) => linkTo("host", host)],
+    ["Project", ({ project }) => project],
+    ["By", ({ actor }) => actor],
+    [
+      "Detail",
+      ({ detail, reason }) => [detail, reason && el("div", {}, note(`Reason: ${reason}`))],
+    ],
+  ]);
+}
+
+/**
+ * A section for the view of one host or allocation.
+ *
+ * @param {Query} subject
+ */
+export function recentEvents(subject) {
+  const href = addressOf("events", subject);
+  const panel = new Panel(
+    () => fetchEvents({ ...subject, limit: RECENT_EVENTS }),
+    (events) => [
+      events.length ? eventTable(events) : note("None."),
+      events.length === RECENT_EVENTS &&
+        el("p", {}, el("a", { href, "data-key": href }, "Earlier events")),
+    ],
+  );
+  return { element: section("Recent events", panel.element), refresh: () => panel.refresh() };
+}
+
+/**
+ * @param {Labels} query
+ * @returns {View}
+ */
+export function eventsView(query) {
+  const filters = filterBar(
+    [
+      input("Allocation", { name: "allocation", value: query.allocation }),
+      input("Host", { name: "host", value: query.host }),
+      input("Project", { name: "project", value: query.project }),
+      select("Newest", "limit", LIMITS, query.limit),
+    ],
+    () => {
+      rememberQuery(valuesOf(filters));
+      void panel.reload();
+    },
+  );
+  const panel = new Panel(
+    () => fetchEvents(valuesOf(filters)),
+    (events) =>
+      events.length
+        ? eventTable(events)
+        : emptyState("No events", "Every change is recorded here. Filters match whole names."),
+  );
+  return {
+    title: "Events",
+    content: [el("h1", {}, "Events"), filters, panel.element],
+    refresh: () => panel.refresh(),
+  };
+}

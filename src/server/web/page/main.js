@@ -1,0 +1,79 @@
+// Opens the view that the address names, and keeps it fresh.
+
+import { readAddress } from "./address.js";
+import { allocationView } from "./allocation.js";
+import { allocationsView } from "./allocations.js";
+import { forgetToken, session, storedToken } from "./api.js";
+import { fixture, replace } from "./dom.js";
+import { eventsView } from "./events.js";
+import { fitView } from "./fit.js";
+import { fleetView } from "./fleet.js";
+import { hostView } from "./host.js";
+import { signInView } from "./sign_in.js";
+
+const REFRESH_MS = 10_000;
+
+/** @type {Map<string, {open: (query: Labels) => View, tab: string}>} */
+const VIEWS = new Map([
+  ["host", { open: hostView, tab: "#fleet" }],
+  ["allocations", { open: allocationsView, tab: "#allocations" }],
+  ["allocation", { open: allocationView, tab: "#allocations" }],
+  ["events", { open: eventsView, tab: "#events" }],
+  ["fit", { open: fitView, tab: "#fit" }],
+]);
+const FLEET = { open: fleetView, tab: "#fleet" };
+
+const main = fixture("view");
+const live = /** @type {HTMLInputElement} */ (fixture("live"));
+/** @type {View | undefined} */
+let current;
+
+/**
+ * @param {View} view
+ * @param {string | null} tab null while signed out
+ */
+function show(view, tab) {
+  current = view;
+  document.title = `${view.title} · Berth`;
+  document.body.classList.toggle("signed-out", tab === null);
+  fixture("sign-out").hidden = !storedToken();
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === tab ? "page" : null;
+  }
+  main.replaceChildren();
+  replace(main, view.content);
+  ((tab === null && main.querySelector("input")) || main).focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+function openAddress() {
+  const { view, query } = readAddress();
+  const { open, tab } = VIEWS.get(view) ?? FLEET;
+  show(open(query), tab);
+}
+
+function refresh() {
+  if (live.checked && !document.hidden) current?.refresh?.();
+}
+
+session.addEventListener("unauthorized", () => {
+  if (document.body.classList.contains("signed-out")) return;
+  const hadToken = storedToken() !== null;
+  forgetToken();
+  show(signInView(hadToken, openAddress), null);
+});
+fixture("sign-out").addEventListener("click", () => {
+  forgetToken();
+  openAddress();
+});
+document.addEventListener("keydown", (event) => {
+  const isTyping = document.activeElement?.matches("input, select, textarea");
+  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  main.querySelector("input")?.focus();
+});
+addEventListener("hashchange", openAddress);
+document.addEventListener("visibilitychange", refresh);
+live.addEventListener("change", refresh);
+setInterval(refresh, REFRESH_MS);
+openAddress();

@@ -1,0 +1,174 @@
+// What the page reads of the answers in schema/openapi.yaml. This file is not served.
+
+type Sharing = "exclusive" | "unlimited" | "hami" | "mig";
+type Labels = Record<string, string>;
+type Reading = number | null;
+type Query = Record<string, string | number | null | undefined>;
+type Child = Node | string | false | null | undefined | Child[];
+type Column<Row> = [heading: string, cell: (row: Row, index: number) => Child, style?: string];
+
+interface View {
+  title: string;
+  content: Child;
+  /** Fetches again what may have changed. */
+  refresh?: () => void;
+}
+
+interface Fleet {
+  hosts: number;
+  hosts_by_state: Record<string, number>;
+  allocations: number;
+  utilization_percent: Reading;
+  models: ModelSummary[];
+}
+
+interface ModelSummary {
+  model: string | null;
+  type: string;
+  sharing: Sharing;
+  total: number;
+  free: number;
+  unavailable: number;
+  free_cards: number;
+  stranded_cards: number;
+  utilization_percent: Reading;
+}
+
+interface HostMap {
+  hosts: MapHost[];
+  matched: number;
+  total: number;
+}
+
+interface MapHost {
+  name: string;
+  state: string;
+  cpu?: number;
+  memory?: number;
+  device_count: number;
+  devices: MapDevice[];
+}
+
+interface MapDevice {
+  name: string;
+  gpu: boolean;
+  sharing: Sharing;
+  fill: number;
+  blocked?: string;
+  load?: number;
+}
+
+interface Host {
+  name: string;
+  state: string;
+  zone?: string;
+  owner?: string;
+  source: string;
+  labels: Labels;
+  cordon_reason: string | null;
+  cpu_milli: number;
+  cpu_milli_allocated: number;
+  memory_mib: number;
+  memory_mib_allocated: number;
+  settings: {
+    labels?: Labels;
+    projects?: string[];
+    cpu_overcommit?: number;
+    memory_overcommit?: number;
+  };
+  devices: Device[];
+}
+
+interface Device {
+  id: string;
+  type: string;
+  model?: string;
+  pci_address?: string;
+  numa_node?: number;
+  sharing: Sharing;
+  slots?: number;
+  holders: number;
+  memory_mib: number;
+  memory_allocated_mib: number;
+  cores_allocated_percent: number;
+  blocked: string | null;
+  health_reason?: string;
+  cordon_reason: string | null;
+  telemetry: { utilization_percent: Reading; temperature_c: Reading };
+}
+
+interface PlacementRequest {
+  instances?: number;
+  project?: string;
+  owner?: string;
+  priority?: number;
+}
+
+interface Allocation {
+  id: string;
+  state: string;
+  created_at: string;
+  expires_at: string | null;
+  degraded: boolean;
+  evicted_by: string | null;
+  request: PlacementRequest;
+  placements: Placement[];
+  destination?: Placement[];
+}
+
+interface AllocationPage {
+  allocations: Allocation[];
+  next: string | null;
+}
+
+interface Placement {
+  host: string;
+  instance: number;
+  devices: Grant[];
+}
+
+interface Grant {
+  id: string;
+  model?: string;
+  sharing: Sharing;
+  memory_mib: number;
+  cores_percent: number;
+  memory_unverified: boolean;
+  mig?: { profile: string };
+}
+
+interface LogEvent {
+  time: string;
+  actor: string | null;
+  action: string;
+  allocation: string | null;
+  host: string | null;
+  project: string | null;
+  detail: string | null;
+  reason: string | null;
+}
+
+interface Rejection {
+  predicate: string;
+  hosts: number;
+  example: string;
+}
+
+interface Candidate {
+  host: string;
+  scores: Record<string, number>;
+  devices: Grant[];
+}
+
+interface Ranking {
+  feasible: number;
+  candidates: Candidate[];
+  rejections: Rejection[];
+}
+
+interface Plan {
+  moves: { id: string; to: Placement[] }[];
+  evictions: string[];
+  placements: Placement[];
+  minimal: boolean;
+}

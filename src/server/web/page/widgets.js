@@ -1,0 +1,102 @@
+// The small parts that every view is made of.
+
+import { addressOf } from "./address.js";
+import { el, withPart } from "./dom.js";
+import * as format from "./format.js";
+
+/**
+ * @param {"host" | "allocation"} view
+ * @param {string | null} name
+ */
+export function linkTo(view, name) {
+  if (name === null) return null;
+  const href = addressOf(view, { name });
+  return el("a", { href, class: "name", "data-key": href }, name);
+}
+
+/**
+ * @param {string} text
+ * @param {"good" | "warn" | "bad" | "plain"} tone
+ */
+export const badge = (text, tone) => el("span", { class: `badge ${tone}` }, text);
+
+/** @param {string} state of a host or an allocation */
+export function stateBadge(state) {
+  if (state === "ready" || state === "active") return badge(state, "good");
+  return badge(state, state === "stale" ? "bad" : "warn");
+}
+
+/** @param {number} percent */
+export const meter = (percent) => withPart(el("span", { class: "meter" }), percent);
+
+/** @param {Child[]} text */
+export const note = (...text) => el("span", { class: "note" }, text);
+
+/** @param {string} stamp in RFC 3339 */
+export function moment(stamp) {
+  return el("time", { datetime: stamp, title: stamp }, format.time(new Date(stamp)));
+}
+
+/**
+ * @param {string} headline
+ * @param {Child[]} advice
+ */
+export function emptyState(headline, ...advice) {
+  return el("div", { class: "empty" }, el("strong", {}, headline), el("p", {}, advice));
+}
+
+/**
+ * @param {string} heading
+ * @param {Child[]} content
+ */
+export const section = (heading, ...content) => el("section", {}, el("h2", {}, heading), content);
+
+/** @param {[string, Child][]} pairs those without a value are left out */
+export function facts(pairs) {
+  const items = pairs.map(
+    ([term, value]) => value && el("div", {}, el("dt", {}, term), el("dd", {}, value)),
+  );
+  return el("dl", { class: "facts" }, items);
+}
+
+/**
+ * @template Row
+ * @param {string} name for a screen reader
+ * @param {Row[]} rows
+ * @param {Column<Row>[]} columns
+ */
+export function table(name, rows, columns) {
+  const head = columns.map(([text, , style]) => el("th", { scope: "col", class: style }, text));
+  const body = rows.map((row, index) => {
+    const cells = columns.map(([, cell, style]) => el("td", { class: style }, cell(row, index)));
+    return el("tr", {}, cells);
+  });
+  return el(
+    "div",
+    { class: "scroll", role: "region", "aria-label": name, tabindex: "0", "data-key": name },
+    el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)),
+  );
+}
+
+/**
+ * Without an action it is disabled, but keeps the focus, as on reaching the last page.
+ *
+ * @param {string} text
+ * @param {(() => void) | false} action
+ */
+export function button(text, action) {
+  const attributes = { type: "button", "data-key": text, "aria-disabled": !action && "true" };
+  const element = el("button", attributes, text);
+  if (action) element.addEventListener("click", action);
+  return element;
+}
+
+/**
+ * @param {string} place
+ * @param {(() => void) | false} back
+ * @param {(() => void) | false} forward
+ */
+export function pager(place, back, forward) {
+  const buttons = (back || forward) && [button("Previous", back), button("Next", forward)];
+  return el("div", { class: "pager" }, el("span", {}, place), buttons);
+}
