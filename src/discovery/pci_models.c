@@ -100,9 +100,11 @@ static const char *look_up(struct pci_access **database, int what, int vendor, i
         (*database)->error = give_up;
         (*database)->warning = (*database)->debug = say_nothing;
     }
+    /* libpci leaks each time that it opens udev's copy of the database. */
+    int flags = PCI_LOOKUP_NO_NUMBERS | PCI_LOOKUP_NO_HWDB;
     char buffer[LIMIT_NAME_BYTES];
-    const char *name = pci_lookup_name(*database, buffer, sizeof buffer,
-                                       what | PCI_LOOKUP_NO_NUMBERS, vendor, product);
+    const char *name =
+        pci_lookup_name(*database, buffer, sizeof buffer, what | flags, vendor, product);
     return name && text_is_utf8(name, strlen(name)) ? pci_product_name(arena, name) : NULL;
 }
 

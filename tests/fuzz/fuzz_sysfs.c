@@ -61,7 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         const uint8_t *end = memmem(data, size, "\n\n", 2);
         size_t length = end ? (size_t)(end - data) : size;
-        FILE *stream = fopen(path_of(&sysfs.arena, files[i]), "w");
+        const char *path = path_of(&sysfs.arena, files[i]);
+        unlink(path); /* overwriting a file makes some file systems write it to disk */
+        FILE *stream = fopen(path, "w");
         assert(stream);
         if (length)
             fwrite(data, 1, length, stream);
