@@ -105,6 +105,8 @@ static bool take_row(void *context, const struct csv_cell *cells, size_t line,
     struct tasks *tasks = reader->tasks;
     if (!text_require_name(cells[NAME].text, cells[NAME].name, status))
         return false;
+    if (text_equal_nocase(cells[NAME].text, "total"))
+        return status_fail(status, STATUS_INVALID, "this looks like a row of totals; remove it");
     const char *name = arena_text(&tasks->arena, cells[NAME].text);
     struct task *items = arena_grow(&tasks->arena, tasks->items, tasks->count, sizeof *items);
     struct request *request = name && items ? request_new() : NULL;

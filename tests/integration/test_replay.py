@@ -115,7 +115,9 @@ class Reports(ReplayCase):
             ("memory", 50, "t,2,1000,0,20,"),
         ):
             stranded = self.one_host("h,4,8,32,X", task)["stranded_percent"]
-            self.assertEqual({key: value for key, value in stranded.items() if value}, {cause: percent})
+            self.assertEqual(
+                {key: value for key, value in stranded.items() if value}, {cause: percent}
+            )
 
     def test_the_table_has_a_row_for_each_policy(self):
         text = run("berth", "replay", *SMALL, "--policy", "pack", "--policy", "fgd").stdout
@@ -139,6 +141,7 @@ class Reports(ReplayCase):
             ("t,-1,500,", "gpus"),
             ("t,,500,", "gpus: is empty"),
             (",1,500,", "name"),
+            ("Total,9,,", "this looks like a row of totals"),
             ("t,1,500,8", "give gpu_milli or gpu_memory_gib, not both"),
         ):
             tasks = self.write("tasks.csv", f"name,gpus,gpu_milli,gpu_memory_gib\nok,0,0,\n{row}\n")

@@ -60,7 +60,9 @@ def main() -> None:
     binpack = cases.run("binpack", "default trace", default, 1, *load)
     binpack_10 = cases.run("binpack", "default trace", default, 10, *load)
     cases.run("binpack", "plain scan", default, 1, *load, "--no-index")
-    cases.run("binpack", "plain scan, start of the filling", default, 10, "--load", 0.01, "--no-index")
+    cases.run(
+        "binpack", "plain scan, start of the filling", default, 10, "--load", 0.01, "--no-index"
+    )
     pack = cases.run("pack", "default trace", default, 1, *load)
     cases.run("pack", "default trace", default, 10, *load)
     largest = cases.run("pack", "default trace", default, LARGEST_COPIES, *load)

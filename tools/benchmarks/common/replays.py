@@ -28,7 +28,9 @@ def trace_file(name: str) -> Path:
 def replay(hosts: Path, tasks: Path, policies: str, *flags: object) -> dict[str, Outcome]:
     """Each policy's outcome, by its name."""
     command = [BIN / "berth", "replay", "--json", "--hosts", hosts, "--tasks", tasks]
-    output = subprocess.check_output([str(word) for word in [*command, "--policy", policies, *flags]])
+    output = subprocess.check_output(
+        [str(word) for word in [*command, "--policy", policies, *flags]]
+    )
     return {outcome["policy"]: outcome for outcome in json.loads(output)["policies"]}
 
 
