@@ -296,7 +296,9 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(subjects); i++) {
         subjects[i].traffic = &traffic;
         start(&subjects[i], build, database_path(&traffic.arena, build, i));
-        run_round(&subjects[i]); /* fills the fleet */
+        do /* until the fleet is full */
+            run_round(&subjects[i]);
+        while (subjects[i].releases && !subjects[i].released);
     }
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t i = 0; i < COUNT_OF(subjects); i++)
