@@ -914,6 +914,52 @@ paths:
                   Error: {type: string}
         default: {$ref: "#/components/responses/Problem"}
 
+  /:
+    get:
+      operationId: getPage
+      summary: The web page
+      x-admits: [anyone]
+      responses:
+        "200": {description: The page., content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /ui/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getPageFile
+      summary: A file of the web page
+      x-admits: [anyone]
+      responses:
+        "200":
+          description: The file.
+          content: {text/css: {}, text/html: {}, text/javascript: {}, image/svg+xml: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /ui/data/map:
+    get:
+      operationId: getPageMap
+      summary: A screenful of the web page's map
+      description: It is the page's own and changes with it. Other clients use `/v1/hosts`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - {name: search, in: query, schema: {type: string}}
+        - {name: show, in: query, schema: {enum: [all, gpus, free, used, attention]}}
+        - {name: skip, in: query, schema: {type: integer, minimum: 0}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200}}
+      responses:
+        "200":
+          description: Some hosts, how many pass the filter, and how many there are.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [hosts, matched, total]
+                properties:
+                  hosts: {type: array, items: {type: object}}
+                  matched: {type: integer}
+                  total: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     token:

@@ -8,6 +8,7 @@
 #include "server/routes/routes.h"
 #include "server/service.h"
 #include "server/tokens.h"
+#include "server/web/web.h"
 #include "system/clock.h"
 
 /* With the changelist, a socket's switches between reading and writing in one pass of the loop cost
@@ -47,6 +48,7 @@ struct server *server_new(void)
     mount_routes(server, &api_routes);
     mount_routes(server, &token_routes);
     mount_routes(server, &service_routes);
+    mount_routes(server, &web_routes);
     server->base = new_event_base();
     if (server->base && server_mount(server, &kube_adapter))
         return server;

@@ -20,6 +20,8 @@ ANYONE = READERS | {"agent", "other agent", "peer", "nobody"}
 # table, so that a new route or a wider rule must be written down twice.
 RULES = [
     (r"GET /(healthz|readyz)", ANYONE),
+    (r"GET /(ui/\{name\})?", ANYONE),
+    (r"GET /ui/data/map", READERS),
     (r"GET /metrics", READERS - {"project"}),
     (r"GET /v1/hosts/\{name\}", READERS | {"agent"}),
     (r"PUT /v1/hosts/\{name\}|POST /v1/hosts/\{name\}/heartbeat", {"admin", "agent"}),

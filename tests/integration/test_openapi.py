@@ -147,6 +147,8 @@ class Tour(ContractCase):
         api = self.api
         for path in ("/healthz", "/readyz", "/metrics", "/v1/backup"):
             api.send("GET", path)
+        for path in ("/", "/ui/icon.svg", "/ui/data/map?search=a&show=all&skip=0&limit=1"):
+            api.send("GET", path)
         api.token = api.put("/v1/tokens/root", {"role": "admin"})["secret"]
         api.put("/v1/tokens/team", {"role": "scheduler", "project": "ml"})
         api.put("/v1/tokens/node", {"role": "agent", "host": "a"})
