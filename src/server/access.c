@@ -31,17 +31,24 @@ static unsigned kind_of(const struct token *token)
     return token->role == ROLE_SCHEDULER && token->scope ? ADMIT_PROJECT : kinds[token->role];
 }
 
-/* The look-up is by hash, so the time that it takes tells nothing about any secret. */
-static const struct token *find_token(const struct ledger *ledger, const char *authorization,
-                                      struct status *status)
+static const char *find_secret(const struct visit *visit, struct status *status)
 {
     static const char scheme[] = "Bearer ";
-    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0) {
-        status_set(status, STATUS_UNAUTHORIZED,
-                   "a token is needed, sent as \"Authorization: Bearer SECRET\"");
-        return NULL;
-    }
-    const char *secret = authorization + strlen(scheme);
+    const char *authorization = visit->headers[HEADER_AUTHORIZATION];
+    bool takes_auth_token = visit->exchange.route->takes_auth_token;
+    if (takes_auth_token && visit->headers[HEADER_AUTH_TOKEN])
+        return visit->headers[HEADER_AUTH_TOKEN];
+    if (authorization && strncasecmp(authorization, scheme, strlen(scheme)) == 0)
+        return authorization + strlen(scheme);
+    status_set(status, STATUS_UNAUTHORIZED, "a token is needed, sent as \"%s SECRET\"",
+               takes_auth_token ? "X-Auth-Token:" : "Authorization: Bearer");
+    return NULL;
+}
+
+/* The look-up is by hash, so the time that it takes tells nothing about any secret. */
+static const struct token *find_token(const struct ledger *ledger, const char *secret,
+                                      struct status *status)
+{
     struct secret_hash hash;
     if (!secret_hash(secret + strspn(secret, " "), &hash, status))
         return NULL;
@@ -54,8 +61,8 @@ static const struct token *find_token(const struct ledger *ledger, const char *a
 static bool admit_token(struct visit *visit, struct status *status)
 {
     struct exchange *exchange = &visit->exchange;
-    const struct token *token =
-        find_token(exchange->ledger, visit->headers[HEADER_AUTHORIZATION], status);
+    const char *secret = find_secret(visit, status);
+    const struct token *token = secret ? find_token(exchange->ledger, secret, status) : NULL;
     if (!token)
         return false;
     unsigned kind = kind_of(token);

@@ -29,6 +29,7 @@ static const struct {
 
 static const char *const header_names[HEADER_COUNT] = {
     [HEADER_AUTHORIZATION] = "Authorization",
+    [HEADER_AUTH_TOKEN] = "X-Auth-Token",
     [HEADER_CONTENT_LENGTH] = "Content-Length",
     [HEADER_CONTENT_TYPE] = "Content-Type",
     [HEADER_FETCH_SITE] = "Sec-Fetch-Site",

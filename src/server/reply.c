@@ -69,12 +69,18 @@ static void set_problem(struct visit *visit, int http_status, const char *code, 
 {
     struct json_writer *json = &visit->exchange.json;
     json_writer_clear(json);
-    wire_write_problem(json, http_status, code, detail, report);
+    const struct route *route = visit->exchange.route;
+    bool is_foreign = route && route->write_error;
+    if (is_foreign)
+        route->write_error(json, http_status, detail);
+    else
+        wire_write_problem(json, http_status, code, detail, report);
     if (http_status == 401)
         exchange_set_header(&visit->exchange, "WWW-Authenticate", "Bearer realm=\"berth\"");
     if (http_status == 503)
         exchange_set_header(&visit->exchange, "Retry-After", "1");
-    set_reply(visit, http_status, PROBLEM_TYPE, json->text, json->size);
+    set_reply(visit, http_status, is_foreign ? "application/json" : PROBLEM_TYPE, json->text,
+              json->size);
 }
 
 /* Whatever was computed while changes are pending may rest on them, be it a read or a refusal. */

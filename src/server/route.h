@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 struct exchange;
+struct json_writer;
 
 /* A route's rule is a set of these. With none, it admits nobody. */
 enum {
@@ -51,6 +52,10 @@ struct route {
     /* Without the lead it is served too, with no ledger and, since the tokens are not known, to
      * anyone. */
     bool on_standby;
+    /* For a foreign protocol: the token may also come as X-Auth-Token, and an error has this body
+     * instead of a problem document. */
+    bool takes_auth_token;
+    void (*write_error)(struct json_writer *json, int http_status, const char *detail);
 };
 
 struct route_table {
