@@ -32,7 +32,7 @@ static bool must_stay_together(const struct device *a, const struct device *b)
 
 static bool resolve_kin(struct host *host, struct status *status)
 {
-    for (uint16_t i = 0; i < host->device_count; i++) {
+    for (uint16_t i = 0; i < (uint16_t)host->device_count; i++) {
         struct device *device = &host->devices[i];
         struct device *parent = host_find_device(host, device->parent);
         if (parent == device || (parent && host_same_line(host, index_of(host, parent), i)))
@@ -167,7 +167,7 @@ static bool connected_alike(const struct host *host, size_t a, size_t b)
 static void find_equals(struct host *host)
 {
     struct digest digests[LIMIT_DEVICES];
-    for (uint16_t i = 0; i < host->device_count; i++) {
+    for (uint16_t i = 0; i < (uint16_t)host->device_count; i++) {
         struct device *device = &host->devices[i];
         digests[i] = digest_kind(device);
         device->kind = digests[i].low;
@@ -209,7 +209,7 @@ bool host_derive_structure(struct host *host, struct status *status)
     if (host->arena.failed)
         return status_no_memory(status);
     host->has_kin = false;
-    for (uint16_t i = 0; i < host->device_count; i++) {
+    for (uint16_t i = 0; i < (uint16_t)host->device_count; i++) {
         struct device *device = &host->devices[i];
         host->order[i] = device->parent_index = device->group_index = i;
         device->use = (struct card_use){0};

@@ -44,30 +44,22 @@ struct entry *request_add_entry(struct request *request)
     return &entries[request->entry_count++];
 }
 
-static void own_texts(struct arena *arena, const char **const *texts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        *texts[i] = arena_text(arena, *texts[i]);
-}
-
-static void own_names(struct arena *arena, struct names *const *lists, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        *lists[i] = names_copy(arena, lists[i]);
-}
-
 static void copy_entry(struct request *request, const struct entry *from)
 {
     struct entry *entry = request_add_entry(request);
     if (!entry)
         return;
     *entry = *from;
-    const char **texts[] = {&entry->type, &entry->vendor, &entry->system, &entry->path,
-                            &entry->mig_profile};
-    struct names *lists[] = {&entry->models, &entry->exclude_models, &entry->ids,
-                             &entry->exclude_ids};
-    own_texts(&request->arena, texts, COUNT_OF(texts));
-    own_names(&request->arena, lists, COUNT_OF(lists));
+    struct arena *arena = &request->arena;
+    entry->type = arena_text(arena, from->type);
+    entry->vendor = arena_text(arena, from->vendor);
+    entry->system = arena_text(arena, from->system);
+    entry->path = arena_text(arena, from->path);
+    entry->mig_profile = arena_text(arena, from->mig_profile);
+    entry->models = names_copy(arena, &from->models);
+    entry->exclude_models = names_copy(arena, &from->exclude_models);
+    entry->ids = names_copy(arena, &from->ids);
+    entry->exclude_ids = names_copy(arena, &from->exclude_ids);
 }
 
 struct request *request_clone(const struct request *request)
@@ -82,16 +74,20 @@ struct request *request_clone(const struct request *request)
     copy->entry_count = 0;
     for (size_t i = 0; i < request->entry_count; i++)
         copy_entry(copy, &request->entries[i]);
-    const char **texts[] = {&copy->zone, &copy->project, &copy->owner, &copy->group.name,
-                            &copy->group.over};
-    struct names *lists[] = {&copy->hosts, &copy->exclude_hosts, &copy->prefer_hosts};
-    struct labels *maps[] = {&copy->require_labels, &copy->exclude_labels, &copy->prefer_labels,
-                             &copy->avoid_labels};
-    own_texts(&copy->arena, texts, COUNT_OF(texts));
-    own_names(&copy->arena, lists, COUNT_OF(lists));
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        *maps[i] = labels_copy(&copy->arena, maps[i]);
-    if (!copy->arena.failed)
+    struct arena *arena = &copy->arena;
+    copy->zone = arena_text(arena, request->zone);
+    copy->project = arena_text(arena, request->project);
+    copy->owner = arena_text(arena, request->owner);
+    copy->group.name = arena_text(arena, request->group.name);
+    copy->group.over = arena_text(arena, request->group.over);
+    copy->hosts = names_copy(arena, &request->hosts);
+    copy->exclude_hosts = names_copy(arena, &request->exclude_hosts);
+    copy->prefer_hosts = names_copy(arena, &request->prefer_hosts);
+    copy->require_labels = labels_copy(arena, &request->require_labels);
+    copy->exclude_labels = labels_copy(arena, &request->exclude_labels);
+    copy->prefer_labels = labels_copy(arena, &request->prefer_labels);
+    copy->avoid_labels = labels_copy(arena, &request->avoid_labels);
+    if (!arena->failed)
         return copy;
     request_free(copy);
     return NULL;

@@ -10,7 +10,7 @@ struct contender {
     uint64_t tie;    /* from the class key, so that ties do not depend on history */
     uint64_t serial; /* a host's position by name, or when a class was born */
     union {
-        struct host *host;
+        const struct host *host;
         struct host_class *class;
     };
 };

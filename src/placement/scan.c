@@ -22,8 +22,8 @@ struct class_memo *scan_memo(const struct query *query, const struct host *host)
     return memo;
 }
 
-/* False when memory runs out. */
-static bool consider(const struct query *query, struct host *host, struct contenders *contenders)
+bool scan_consider(const struct query *query, const struct host *host, size_t serial,
+                   struct contenders *contenders)
 {
     struct class_memo unshared = {0};
     struct class_memo *memo = scan_memo(query, host);
@@ -31,7 +31,7 @@ static bool consider(const struct query *query, struct host *host, struct conten
     if (memo->value == MEMO_NO_FIT || !chain_passes(query, host, SCOPE_HOST))
         return true;
     struct contender contender;
-    if (memo->value) {
+    if (memo->value && contenders->items) {
         contender = contenders->items[memo->value - 1];
     } else if (contender_judge(&contender, query, host)) {
         memo->value = (int64_t)contenders->count + 1;
@@ -40,7 +40,7 @@ static bool consider(const struct query *query, struct host *host, struct conten
         return true;
     }
     contender.rank.tiers[TIER_PREFERENCE] = query_preference(query, host);
-    contender.serial = contenders->count;
+    contender.serial = serial;
     contender.host = host;
     return contenders_append(contenders, &contender);
 }
@@ -51,13 +51,13 @@ bool scan_hosts(const struct query *query, struct contenders *contenders, struct
     const struct names *allowed = &query->request->hosts;
     scan_begin(query);
     for (size_t i = 0; i < allowed->count; i++) {
-        struct host *host = fleet_find_host(fleet, allowed->items[i]);
-        if (host && !consider(query, host, contenders))
+        const struct host *host = fleet_find_host(fleet, allowed->items[i]);
+        if (host && !scan_consider(query, host, contenders->count, contenders))
             return status_no_memory(status);
     }
-    for (struct host *host = allowed->count ? NULL : fleet_host_after(fleet, NULL); host;
+    for (const struct host *host = allowed->count ? NULL : fleet_host_after(fleet, NULL); host;
          host = fleet_next_host(host))
-        if (!consider(query, host, contenders))
+        if (!scan_consider(query, host, contenders->count, contenders))
             return status_no_memory(status);
     return search_is_sound(query->search, status);
 }

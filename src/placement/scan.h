@@ -13,4 +13,9 @@ bool scan_hosts(const struct query *query, struct contenders *contenders, struct
 void scan_begin(const struct query *query);
 struct class_memo *scan_memo(const struct query *query, const struct host *host);
 
+/* Appends the host if it can take one instance. One pass uses one list. False when memory runs out.
+ */
+bool scan_consider(const struct query *query, const struct host *host, size_t serial,
+                   struct contenders *contenders);
+
 #endif

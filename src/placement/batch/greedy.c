@@ -111,7 +111,7 @@ static bool take_from_heap(struct run *run, struct contenders *heap)
     const struct group *group = &query->request->group;
     bool apart = group->name && group->rule == GROUP_APART;
     while (heap->count && !is_complete(run)) {
-        struct host *host = heap->items->host;
+        const struct host *host = heap->items->host;
         if (apart && domains_contain(&run->taken, domain_of(group, host))) {
             contenders_pop(heap);
             continue;

@@ -157,7 +157,7 @@ bool options_gather(struct search *search, bool tell_links_apart)
     search->steps_left += refund;
     search->free_steps += refund;
     tell_links_apart |= query->request->locality != LOCALITY_ANY;
-    for (uint16_t i = 0; i < host->device_count; i++) {
+    for (uint16_t i = 0; i < (uint16_t)host->device_count; i++) {
         const struct device *device = &host->devices[i];
         search->cards[i] = (struct card){.use = device->use};
         search->facts[i] = (struct card_facts){.kind = query->kept        ? i

@@ -36,7 +36,7 @@ static void find_islands(struct search *search)
 {
     uint16_t gpus[LIMIT_DEVICES];
     size_t count = 0;
-    for (uint16_t i = 0; i < search->host->device_count; i++)
+    for (uint16_t i = 0; i < (uint16_t)search->host->device_count; i++)
         if (search->facts[i].entries && search->host->devices[i].is_gpu)
             gpus[count++] = i;
     search_step(search, (int64_t)(count * count / 8));
@@ -133,7 +133,7 @@ bool rules_accept_instance(const struct search *search)
         return true;
     uint16_t gpus[LIMIT_DEVICES];
     size_t count = 0;
-    for (uint16_t i = 0; i < search->host->device_count; i++)
+    for (uint16_t i = 0; i < (uint16_t)search->host->device_count; i++)
         if (search->cards[i].instance == search->instance && search->host->devices[i].is_gpu)
             gpus[count++] = i;
     if (count == 0)

@@ -120,6 +120,33 @@ static void a_batch_is_told_how_many_would_fit(void)
     scene_free(scene);
 }
 
+static void hosts_of_one_class_each_get_their_own_answer(void)
+{
+    struct scene *scene = scene_new();
+    scene_host(scene, "a", "'devices':[{'id':'x','healthy':false}]");
+    scene_host(scene, "b", "'devices':[{'id':'y','healthy':false}]");
+    scene_cards(scene, "c", 1, "", "");
+    scene_cards(scene, "d", 1, "", "");
+    scene_cards(scene, "e", 1, "", "");
+    scene_cards(scene, "f", 1, "", "");
+    struct request *request =
+        request_from("{'prefer_hosts':['e'],'exclude_hosts':['f'],'devices':[{}]}");
+    struct host_answer answers[6] = {{.host = fleet_host_after(scene->fleet, NULL)}};
+    for (size_t i = 1; i < 6; i++)
+        answers[i].host = fleet_next_host(answers[i - 1].host);
+    struct arena arena = {0};
+    struct status status;
+    REQUIRE(placer_ask_hosts(scene->placer, request, answers, 6, &arena, &status));
+    CHECK_TEXT(answers[0].rejection.example, "x is unhealthy");
+    CHECK_TEXT(answers[1].rejection.example, "y is unhealthy");
+    CHECK(answers[2].fits && answers[2].rank == 1 && answers[3].rank == 1);
+    CHECK(answers[4].fits && answers[4].rank == 0);
+    CHECK(!answers[5].fits && answers[5].is_hopeless && !answers[0].is_hopeless);
+    arena_clear(&arena);
+    request_free(request);
+    scene_free(scene);
+}
+
 static void a_search_that_runs_out_is_not_a_refusal(void)
 {
     /* Sizes that are all even cannot fill cards that are all odd, which no bound notices. */
@@ -155,6 +182,7 @@ int main(void)
         TEST(a_sick_card_is_named_however_it_is_missed),
         TEST(entries_that_compete_are_told_so),
         TEST(a_batch_is_told_how_many_would_fit),
+        TEST(hosts_of_one_class_each_get_their_own_answer),
         TEST(a_search_that_runs_out_is_not_a_refusal),
     };
     return RUN_SUITE(tests);
