@@ -160,8 +160,9 @@ static bool outwait_rival(const struct call *call)
 static bool allow_silence(struct postgres *postgres, int64_t extra_ms, struct status *status)
 {
     postgres->expects_pause = extra_ms > 0;
-    return postgres_ask(postgres, NULL, status, "SET idle_session_timeout = %" PRId64,
-                        POSTGRES_SILENCE_MS + extra_ms);
+    return postgres_ask(postgres, NULL, status,
+                        "SET idle_session_timeout = %" PRId64 "; SET tcp_user_timeout = %" PRId64,
+                        POSTGRES_SILENCE_MS + extra_ms, POSTGRES_SILENCE_MS + extra_ms);
 }
 
 bool postgres_expect_pause(struct database *database, int64_t pause_ms, struct status *status)

@@ -21,7 +21,8 @@
 #define RESTORE_LEAP INT64_C(1000000000)
 
 enum {
-    LEAD_PATIENCE_MS = 5000
+    LEAD_PATIENCE_MS = 5000,
+    BACKUP_PAUSE_MS = 60000 /* for writing the copy, while the server hears nothing */
 };
 
 struct transfer {
@@ -70,15 +71,14 @@ static bool export_rows(struct store *store, const char *path, struct status *st
 {
     static const char mark[] = "SELECT epoch + serial FROM berth"; /* both only rise */
     struct transfer transfer = {.from = store, .to = store_wrap(sqlite_open("", status), status)};
-    int64_t start_ms = database_clock_ms();
     int64_t before, after, serial;
-    bool ok = transfer.to && database_integer(store->database, mark, &before, status) &&
+    bool ok = transfer.to &&
+              store->database->engine->expect_pause(store->database, BACKUP_PAUSE_MS, status) &&
+              database_integer(store->database, mark, &before, status) &&
               read_serial(store, &serial, status) && copy_all(&transfer, serial, status) &&
               database_integer(store->database, mark, &after, status) &&
               (before == after ||
                status_fail(status, STATUS_UNAVAILABLE, "another process has taken the lead")) &&
-              store->database->engine->expect_pause(store->database, database_clock_ms() - start_ms,
-                                                    status) &&
               sqlite_export(transfer.to->database, path, status);
     store_close(transfer.to);
     return ok;

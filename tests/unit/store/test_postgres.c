@@ -1,11 +1,13 @@
 /* Who leads on PostgreSQL, the fence, and lost sessions. The tests set the time. */
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "model/text.h"
 #include "samples.h"
 #include "store/internal.h"
 #include "store/postgres.h"
+#include "store/transfer.h"
 
 static struct site standby_of(const struct site *leader)
 {
@@ -162,7 +164,7 @@ static void commits_are_durable_whatever_the_servers_default(void)
     site_close(&site);
 }
 
-static void the_silence_after_a_long_load_is_allowed_once(void)
+static void a_long_load_or_a_backup_may_be_followed_by_silence_once(void)
 {
     static const char sql[] =
         "SELECT setting::int FROM pg_settings WHERE name = 'idle_session_timeout'";
@@ -174,6 +176,8 @@ static void the_silence_after_a_long_load_is_allowed_once(void)
     CHECK(ask(&site, sql) >= POSTGRES_SILENCE_MS + 50);
     CHECK_INT(lead_at(&site, 1), LEAD_KEPT);
     CHECK_INT(ask(&site, sql), POSTGRES_SILENCE_MS);
+    CHECK_INT(close(store_backup(site.store, &site.status)), 0);
+    CHECK(ask(&site, sql) >= 60000);
     site_close(&site);
 }
 
@@ -217,7 +221,7 @@ int main(void)
         TEST(a_lost_session_leaves_the_outcome_unknown),
         TEST(a_batch_sent_in_parts_is_still_one_transaction),
         TEST(commits_are_durable_whatever_the_servers_default),
-        TEST(the_silence_after_a_long_load_is_allowed_once),
+        TEST(a_long_load_or_a_backup_may_be_followed_by_silence_once),
         TEST(no_message_holds_the_password),
     };
     return site_run_on_postgres(tests, COUNT_OF(tests));
