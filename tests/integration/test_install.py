@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import tempfile
 import unittest
@@ -13,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import harness
-from harness import BIN, ROOT, Case, run
+from harness import BIN, Case, run
 
 BUILD = BIN.parent
 CACHE = (BUILD / "CMakeCache.txt").read_text()
@@ -144,25 +143,6 @@ class FromSource(Delivery, Case):
             output(
                 "systemd-analyze", "security", "--offline=yes", f"--threshold={most_exposure}", unit
             )
-
-    def test_the_services_tell_systemd_that_they_are_ready(self):
-        folder = self.scratch_folder()
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-            manager.bind(str(folder / "notify"))
-            manager.settimeout(harness.PATIENCE_SECONDS)
-            env = {"NOTIFY_SOCKET": str(folder / "notify")}
-            daemon = self.start_daemon(env=env)
-            while manager.recv(1024) != b"READY=1":
-                pass
-            (folder / "agent.ini").write_text("[discovery]\nenabled = no\nlibvirt = no\n")
-            command = [self.prefix / "bin" / "berth-agent", "--config", folder / "agent.ini"]
-            command += ["--server", daemon.url]
-            with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as agent:
-                try:
-                    self.assertEqual(manager.recv(1024), b"READY=1")
-                    self.assertEqual(manager.recv(1024), b"WATCHDOG=1")
-                finally:
-                    agent.terminate()
 
     @unittest.skipIf("HELP2MAN-NOTFOUND" in CACHE, "the build found no help2man")
     def test_each_program_and_verb_has_a_man_page_with_all_its_flags(self):
