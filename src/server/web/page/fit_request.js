@@ -13,7 +13,7 @@ const MODES = {
 };
 const LOCALITIES = { "": "Any", numa: "One NUMA node", nvlink: "NVLink" };
 const POLICIES = {
-  "": "Server’s default",
+  "": "Default",
   pack: "pack",
   binpack: "binpack",
   spread: "spread",
