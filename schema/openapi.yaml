@@ -960,6 +960,70 @@ paths:
                   total: {type: integer}
         default: {$ref: "#/components/responses/Problem"}
 
+  /scheduler/forecast:
+    post:
+      operationId: cloudpodsForecast
+      summary: Answer the dry run of Cloudpods' scheduler, in its own shapes
+      description: >-
+        Changes nothing. The token may also be sent as `X-Auth-Token`. docs/cloudpods.md says how
+        each field is judged.
+      x-admits: [admin, scheduler, project, viewer]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Cloudpods' request, flat or nested under `scheduler`.
+      responses:
+        "200":
+          description: Whether the guests fit, and where.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [can_create, req_count, allow_count, candidates, not_allow_reasons,
+                           filtered_candidates, not_judged]
+                properties:
+                  can_create: {type: boolean}
+                  req_count: {type: integer}
+                  allow_count: {type: integer, description: How many of the guests fit together.}
+                  candidates:
+                    type: array
+                    description: One for each guest that fits.
+                    items:
+                      type: object
+                      properties:
+                        session_id: {type: string}
+                        host_id: {type: string}
+                        name: {type: string}
+                        error: {type: string}
+                  not_allow_reasons: {type: array, items: {type: string}}
+                  filtered_candidates:
+                    type: array
+                    description: Hosts that cannot take even one guest.
+                    items:
+                      type: object
+                      properties:
+                        id: {type: string}
+                        name: {type: string}
+                        filter_name: {type: string}
+                        reasons: {type: array, items: {type: string}}
+                  not_judged:
+                    type: array
+                    description: The request's fields that played no part in the answer.
+                    items: {type: string}
+        default:
+          description: An error in Cloudpods' shape.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [code, details]
+                properties:
+                  code: {type: integer, description: The HTTP status.}
+                  details: {type: string}
+
 components:
   securitySchemes:
     token:

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/cloudpods/forecast.h"
 #include "server/kube/kube.h"
 #include "server/routes/routes.h"
 #include "server/service.h"
@@ -49,6 +50,7 @@ struct server *server_new(void)
     mount_routes(server, &token_routes);
     mount_routes(server, &service_routes);
     mount_routes(server, &web_routes);
+    mount_routes(server, &cloudpods_routes);
     server->base = new_event_base();
     if (server->base && server_mount(server, &kube_adapter))
         return server;

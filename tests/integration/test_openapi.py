@@ -49,6 +49,7 @@ class Tour(ContractCase):
             self.plans,
             self.books,
             self.kube,
+            self.cloudpods,
             self.service,
         ):
             visit()
@@ -142,6 +143,13 @@ class Tour(ContractCase):
             api.post(f"/kube/{verb}", {"Pod": pod, "Nodes": nodes})
         binding = {"PodName": "train", "PodNamespace": "ml", "PodUID": "u-1", "Node": "node"}
         api.post("/kube/bind", binding)
+
+    def cloudpods(self):
+        api = self.api
+        api.put("/v1/hosts/spare", gpu_host(1, model="T4"))
+        wish = {"isolated_devices": [{"model": "T4"}], "count": 2, "disks": [{"size": 1}]}
+        self.assertEqual(api.post("/scheduler/forecast", wish)["allow_count"], 1)
+        self.assertEqual(api.send("POST", "/scheduler/forecast", {"count": -1}).status, 400)
 
     def service(self):
         api = self.api

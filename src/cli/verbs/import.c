@@ -1,29 +1,32 @@
 #include <string.h>
 
 #include "cli/phrase.h"
-#include "cli/session.h"
+#include "cli/region_import.h"
+#include "cli/registration.h"
 #include "cli/verbs.h"
 #include "formats/hosts_csv.h"
 #include "formats/hosts_json.h"
 #include "formats/kube_node.h"
 #include "model/limits.h"
-#include "wire/host_json.h"
 
 struct import {
     struct invocation *call;
-    struct file file;
+    const struct format *format;
+    struct file *files;
+    size_t file_count;
     struct host_defaults defaults;
     struct host_list hosts;
+    struct region region;
 };
 
 static bool read_csv(struct import *import)
 {
-    return hosts_csv_read(&import->file, &import->defaults, &import->hosts, &import->call->status);
+    return hosts_csv_read(import->files, &import->defaults, &import->hosts, &import->call->status);
 }
 
 static bool read_json(struct import *import)
 {
-    return hosts_json_read(&import->file, &import->defaults, &import->hosts, &import->call->status);
+    return hosts_json_read(import->files, &import->defaults, &import->hosts, &import->call->status);
 }
 
 static bool read_kube_nodes(struct import *import)
@@ -31,17 +34,46 @@ static bool read_kube_nodes(struct import *import)
     struct kube_node_options options = {.defaults = import->defaults};
     return flag_integer(import->call, "volcano-memory-factor", 1, LIMIT_AMOUNT,
                         &options.volcano_memory_factor) &&
-           kube_nodes_read(&import->file, &options, &import->hosts, &import->call->status);
+           kube_nodes_read(import->files, &options, &import->hosts, &import->call->status);
+}
+
+static bool read_cloudpods(struct import *import)
+{
+    return cloudpods_region_read(import->files, import->file_count, &import->defaults,
+                                 &import->hosts, &import->region, &import->call->status);
+}
+
+static bool deliver_hosts(struct import *import)
+{
+    struct invocation *call = import->call;
+    struct json result;
+    if (!registration_send(call, &import->hosts, &result))
+        return false;
+    if (call->json)
+        return session_print_json(call, result);
+    registration_say(call, &import->hosts, member_amount(result, "created"));
+    return true;
+}
+
+static bool deliver_region(struct import *import)
+{
+    int64_t oldest_ms = INT64_MAX;
+    for (size_t i = 0; i < import->file_count; i++)
+        if (import->files[i].modified_ms < oldest_ms)
+            oldest_ms = import->files[i].modified_ms;
+    return region_import(import->call, &import->region, &import->hosts, oldest_ms);
 }
 
 static const struct format {
     const char *name;
     const char *extension; /* of the files that need no --format */
     bool (*read)(struct import *import);
+    bool (*deliver)(struct import *import);
 } formats[] = {
-    {"hosts-csv", ".csv", read_csv},
-    {"json", ".json", read_json},
-    {"kube-nodes", NULL, read_kube_nodes},
+    {"hosts-csv", ".csv", read_csv, deliver_hosts},
+    {"json", ".json", read_json, deliver_hosts},
+    {"kube-nodes", NULL, read_kube_nodes, deliver_hosts},
+    {"cloudpods", NULL, read_cloudpods, deliver_region},
 };
 
 static bool choose_format(struct invocation *call, int *format)
@@ -59,6 +91,24 @@ static bool choose_format(struct invocation *call, int *format)
             verb_misuse(call, "--format: is required, as the file's name does not tell"));
 }
 
+static bool read_files(struct import *import)
+{
+    struct invocation *call = import->call;
+    size_t count = 1;
+    while (verb_operand(call, count))
+        count++;
+    if (import->format->read != read_cloudpods && (count > 1 || flag_given(call, "release")))
+        return verb_misuse(call, "several files and --release are for --format cloudpods only");
+    import->files = arena_array(call->arena, count, sizeof *import->files);
+    if (!import->files)
+        return status_no_memory(&call->status);
+    for (; import->file_count < count; import->file_count++)
+        if (!file_read(verb_operand(call, import->file_count), &import->files[import->file_count],
+                       &call->status))
+            return false;
+    return true;
+}
+
 static bool read_hosts(struct import *import)
 {
     struct invocation *call = import->call;
@@ -69,12 +119,11 @@ static bool read_hosts(struct import *import)
         !flag_mib(call, "gpu-memory", &import->defaults.gpu_memory_mib))
         return false;
     import->defaults.sharing = (enum sharing)sharing;
-    return file_read(verb_operand(call, 0), &import->file, &call->status) &&
-           formats[format].read(import);
+    import->format = &formats[format];
+    return read_files(import) && import->format->read(import);
 }
 
 struct tally {
-    int64_t devices;
     int64_t unsized_gpus;
     int64_t unsized_hosts;
 };
@@ -85,7 +134,7 @@ static struct tally tally_devices(const struct host_list *hosts)
     for (size_t i = 0; i < hosts->count; i++) {
         const struct host *host = hosts->items[i];
         tally.unsized_hosts += !host->cpu_milli || !host->memory_mib;
-        for (size_t j = 0; j < host->device_count; j++, tally.devices++)
+        for (size_t j = 0; j < host->device_count; j++)
             tally.unsized_gpus += host->devices[j].is_gpu && !host->devices[j].memory_mib;
     }
     return tally;
@@ -104,58 +153,33 @@ static void print_notes(const struct import *import)
                       phrase_count(import->call, tally.unsized_gpus, "GPU"));
 }
 
-static struct json_writer *write_hosts(struct json_writer *writer, const struct host_list *hosts)
-{
-    json_begin_object(writer, NULL);
-    json_begin_array(writer, "hosts");
-    for (size_t i = 0; i < hosts->count; i++)
-        wire_write_host(writer, NULL, hosts->items[i], HOST_INVENTORY);
-    json_end_array(writer);
-    json_end_object(writer);
-    return writer;
-}
-
-static bool deliver(struct invocation *call, const struct host_list *hosts)
-{
-    if (flag_given(call, "print"))
-        return session_print_written(call,
-                                     write_hosts(&(struct json_writer){.indents = true}, hosts));
-    write_hosts(session_body(call), hosts);
-    struct json result;
-    const char *path =
-        session_query_switch(call, "/v1/hosts", "take_over", flag_given(call, "take-over"));
-    if (!session_change(call, "POST", path, &result))
-        return false;
-    if (call->json)
-        return session_print_json(call, result);
-    say("Imported %s with %s: %s new, %s already known.",
-        phrase_count(call, (int64_t)hosts->count, "host"),
-        phrase_count(call, tally_devices(hosts).devices, "device"),
-        text_grouped(member_amount(result, "created")).text,
-        text_grouped(member_amount(result, "updated")).text);
-    return true;
-}
-
 static bool run(struct invocation *call)
 {
     struct import import = {.call = call};
     bool done = read_hosts(&import);
     if (done) {
         print_notes(&import);
-        done = deliver(call, &import.hosts);
+        done = flag_given(call, "print")
+                   ? session_print_written(
+                         call,
+                         registration_write(&(struct json_writer){.indents = true}, &import.hosts))
+                   : import.format->deliver(&import);
     }
     host_list_clear(&import.hosts);
-    file_clear(&import.file);
+    arena_clear(&import.region.arena);
+    for (size_t i = 0; i < import.file_count; i++)
+        file_clear(&import.files[i]);
     return done;
 }
 
 static const struct option_spec options[] = {
-    {"format", "NAME", "hosts-csv (for .csv), json (for .json) or kube-nodes", false},
+    {"format", "NAME", "hosts-csv (for .csv), json (for .json), kube-nodes or cloudpods", false},
     {"sharing", "MODE",
      "where the file does not say: exclusive (the default), unlimited, hami or mig", false},
     {"gpu-memory", "SIZE", "each GPU's memory, where the file does not say", false},
     {"volcano-memory-factor", "N", "for kube-nodes, the Volcano plugin's gpuMemoryFactor (1)",
      false},
+    {"release", NULL, "for cloudpods, release the allocations whose guests are gone", false},
     {"take-over", NULL, "also replace inventories that another source registered", false},
     {"print", NULL, "print the hosts as JSON, and call no server", false},
     {0},
@@ -163,7 +187,7 @@ static const struct option_spec options[] = {
 
 const struct verb import_verb = {
     {.name = "berth import",
-     .operands = "FILE",
+     .operands = "FILE...",
      .summary = "Register the hosts of a file, all or none.",
      .details =
          "A CSV file needs the columns name and gpus, and may have model, gpu_memory, cpus,\n"
@@ -171,9 +195,10 @@ const struct verb import_verb = {
          "allocations, cordons and settings stay. The file - is standard input.\n",
      .examples = "berth import hosts.csv --gpu-memory 80GiB\n"
                  "berth import hosts.csv --sharing hami --print\n"
-                 "kubectl get nodes -o json | berth import --format kube-nodes -\n",
+                 "kubectl get nodes -o json | berth import --format kube-nodes -\n"
+                 "berth import --format cloudpods hosts.json devices.json attachments.json\n",
      .least_operands = 1,
-     .most_operands = 1,
+     .most_operands = SIZE_MAX,
      .options = {options, reason_option}},
     run,
 };

@@ -1,5 +1,6 @@
 #include "cli/describe.h"
 #include "cli/inventory.h"
+#include "cli/launch.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
 
@@ -119,6 +120,9 @@ static bool run(struct invocation *call)
     const char *name = verb_operand(call, 0);
     if (!name == !flag_given(call, "host"))
         return verb_misuse(call, "expected either NAME or --host");
+    if (flag_given(call, "format") || flag_given(call, "instance") ||
+        flag_given(call, "destination"))
+        return launch_show(call, name);
     if (!name)
         return show_host(call, flag_text(call, "host"));
     struct json allocation;
@@ -143,8 +147,10 @@ const struct verb show_verb = {
      .operands = "[NAME]",
      .summary = "Show one allocation or host in full.",
      .examples = "berth show vm-1\n"
-                 "berth show gpu-17 --json\n",
+                 "berth show gpu-17 --json\n"
+                 "berth show vm-1 --format libvirt\n"
+                 "berth show batch --instance 2 --format container\n",
      .most_operands = 1,
-     .options = {options}},
+     .options = {options, launch_options}},
     run,
 };

@@ -1,0 +1,179 @@
+#include "cli/region_books.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/phrase.h"
+#include "cli/session.h"
+
+struct card_tally {
+    struct booking *bookings; /* one for each attachment */
+    size_t holders;
+};
+
+struct site_tally {
+    int64_t cpu_milli;
+    int64_t memory_mib;
+};
+
+struct audit {
+    struct invocation *call;
+    struct region *region;
+    struct region_books *books;
+    struct card_tally *cards;
+    struct site_tally *sites;
+};
+
+static bool open_books(struct audit *audit)
+{
+    const struct region *region = audit->region;
+    struct region_books *books = audit->books;
+    struct arena *arena = audit->call->arena;
+    size_t count = 0;
+    for (size_t i = 0; i < region->card_count; i++)
+        count += region->cards[i].attachment_count;
+    *books = (struct region_books){arena_array(arena, count + 1, sizeof *books->bookings), 0, 0};
+    audit->cards = arena_array(arena, region->card_count, sizeof *audit->cards);
+    audit->sites = arena_array(arena, region->site_count, sizeof *audit->sites);
+    if (!books->bookings || !audit->cards || !audit->sites)
+        return status_no_memory(&audit->call->status);
+    for (size_t i = 0; i < region->card_count; i++) {
+        const struct region_card *card = &region->cards[i];
+        audit->cards[i].bookings = &books->bookings[books->count];
+        for (size_t j = 0; j < card->attachment_count; j++)
+            books->bookings[books->count++] =
+                (struct booking){card, &card->attachments[j], NULL, false};
+    }
+    return true;
+}
+
+static bool is_called(const char *id, const char *base)
+{
+    size_t length = base ? strlen(base) : 0;
+    return base && strncmp(id, base, length) == 0 && (!id[length] || id[length] == '#');
+}
+
+/* A grant accounts for one attachment of its guest: the largest that it covers. An allocation that
+ * was placed before its guest existed has the guest's name, and any other has its id. */
+static struct booking *find_claim(const struct region_card *card, struct booking *bookings,
+                                  const char *id, int64_t memory_mib)
+{
+    struct booking *best = NULL;
+    for (struct booking *booking = bookings; booking < bookings + card->attachment_count;
+         booking++) {
+        const struct region_attachment *attachment = booking->attachment;
+        if (!booking->is_recorded && attachment->memory_mib <= memory_mib &&
+            (is_called(id, attachment->guest_id) || is_called(id, attachment->guest_name)) &&
+            (!best || attachment->memory_mib > best->attachment->memory_mib))
+            best = booking;
+    }
+    return best;
+}
+
+static void audit_placement(struct audit *audit, struct json allocation, struct json placement)
+{
+    const struct region *region = audit->region;
+    const char *id = member_text(allocation, "id");
+    const struct region_host *site = NULL;
+    for (struct json grant = json_items(json_get(placement, "devices")); json_step(&grant);) {
+        const struct region_card *card = region_find_card(region, member_text(grant, "id"));
+        if (!card || !card->device ||
+            !text_equal(card->site->host->name, member_text(placement, "host")))
+            continue;
+        struct card_tally *tally = &audit->cards[card - region->cards];
+        tally->holders++;
+        struct booking *claim =
+            find_claim(card, tally->bookings, id, member_amount(grant, "memory_mib"));
+        if (!claim)
+            continue;
+        claim->is_recorded = true;
+        claim->allocation = phrase_format(audit->call, "%s", id);
+        site = card->site;
+    }
+    if (!site)
+        return;
+    struct json request = json_get(allocation, "request");
+    audit->sites[site - region->sites].cpu_milli += member_amount(request, "cpu_milli");
+    audit->sites[site - region->sites].memory_mib += member_amount(request, "memory_mib");
+}
+
+static void audit_allocation(void *context, struct json allocation)
+{
+    static const char *const keys[] = {"placements", "destination"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        for (struct json item = json_items(json_get(allocation, keys[i])); json_step(&item);)
+            audit_placement(context, allocation, item);
+}
+
+/* As the unrecorded attachments are adopted, the holders catch up with these guests. */
+static void list_guests(const struct audit *audit, const struct region_card *card,
+                        const struct card_tally *tally)
+{
+    struct invocation *call = audit->call;
+    struct names *guests = &card->device->guests;
+    size_t unrecorded = 0;
+    *guests = (struct names){0};
+    for (size_t i = 0; i < card->attachment_count; i++) {
+        const struct region_attachment *attachment = &card->attachments[i];
+        unrecorded += !tally->bookings[i].is_recorded;
+        names_add(guests, call->arena,
+                  phrase_join(call, attachment->guest_id, "", attachment->suffix));
+    }
+    for (size_t i = card->attachment_count; unrecorded && i < tally->holders + unrecorded; i++)
+        names_add(guests, call->arena,
+                  phrase_format(call, "unsettled-%zu", i - card->attachment_count + 1));
+    audit->books->unrecorded += unrecorded;
+}
+
+static int compare_guests(const void *left, const void *right)
+{
+    const struct booking *a = left;
+    const struct booking *b = right;
+    int order = strcmp(a->attachment->guest_id, b->attachment->guest_id);
+    return order ? order : b->is_recorded - a->is_recorded;
+}
+
+static int compare_allocations(const void *left, const void *right)
+{
+    const struct booking *a = left;
+    const struct booking *b = right;
+    int order = strcmp(a->allocation, b->allocation);
+    order = order ? order : strcmp(a->card->site->id, b->card->site->id);
+    return order ? order : strcmp(a->card->id, b->card->id);
+}
+
+/* A guest's new cards join the allocation that it has, whichever way that is named. */
+static void name_allocations(struct invocation *call, struct region_books *books)
+{
+    qsort(books->bookings, books->count, sizeof *books->bookings, compare_guests);
+    const struct booking *first = books->bookings;
+    for (struct booking *booking = books->bookings; booking < books->bookings + books->count;
+         booking++) {
+        const struct region_attachment *attachment = booking->attachment;
+        if (!text_equal(first->attachment->guest_id, attachment->guest_id))
+            first = booking;
+        const char *name = first->attachment->guest_name;
+        bool goes_by_name = first->is_recorded && is_called(first->allocation, name);
+        if (!booking->is_recorded)
+            booking->allocation = phrase_join(call, goes_by_name ? name : attachment->guest_id, "",
+                                              attachment->suffix);
+    }
+    qsort(books->bookings, books->count, sizeof *books->bookings, compare_allocations);
+}
+
+bool region_books_fetch(struct invocation *call, struct region *region, struct region_books *books)
+{
+    struct audit audit = {.call = call, .region = region, .books = books};
+    if (!open_books(&audit) ||
+        !session_walk(call, "/v1/allocations", "allocations", audit_allocation, &audit))
+        return false;
+    for (size_t i = 0; i < region->card_count; i++)
+        if (region->cards[i].device)
+            list_guests(&audit, &region->cards[i], &audit.cards[i]);
+    for (size_t i = 0; i < region->site_count; i++)
+        if (region->sites[i].host)
+            region_size_host(&region->sites[i], audit.sites[i].cpu_milli,
+                             audit.sites[i].memory_mib);
+    name_allocations(call, books);
+    return !call->arena->failed || status_no_memory(&call->status);
+}

@@ -1,0 +1,283 @@
+/* An import is several changes, and may end after any of them. The first registers the hosts with
+ * every card barred whose attachments are not all recorded, and each later one only records what is
+ * true, so no attached card looks free at any time. */
+#include "cli/region_import.h"
+
+#include "cli/phrase.h"
+#include "cli/region_books.h"
+#include "cli/registration.h"
+#include "formats/cloudpods_terms.h"
+
+#define CLOSED_REASON "disabled or offline in Cloudpods"
+
+enum {
+    BOOKINGS_IN_A_CALL = 5000
+};
+
+enum cordon {
+    CORDON_UNKNOWN_HOST, /* or one that an import left before it could cordon it */
+    CORDON_NONE,
+    CORDON_IMPORTED,
+    CORDON_OPERATORS
+};
+
+struct importer {
+    struct invocation *call;
+    struct region *region;
+    const struct host_list *hosts;
+    int64_t listed_at_ms;
+    enum cordon *cordons; /* by site */
+    struct region_books books;
+
+    int64_t created;
+    struct names adopted;
+    struct names released;
+    struct names orphaned;
+    struct labels conflicts; /* by allocation */
+};
+
+static void note_cordon(void *context, struct json host)
+{
+    struct importer *importer = context;
+    const struct region *region = importer->region;
+    const struct region_host *site =
+        region_find_site(region, member_text(json_get(host, "labels"), CLOUDPODS_LABEL_ID));
+    if (!site || !site->host || !text_equal(site->host->name, member_text(host, "name")) ||
+        text_equal(member_text(host, "state"), "discovering"))
+        return;
+    bool is_imported = text_equal(member_text(host, "cordon_reason"), CLOSED_REASON);
+    importer->cordons[site - region->sites] = !json_flag(json_get(host, "cordoned"), false)
+                                                  ? CORDON_NONE
+                                              : is_imported ? CORDON_IMPORTED
+                                                            : CORDON_OPERATORS;
+}
+
+static bool fetch_cordons(struct importer *importer)
+{
+    struct invocation *call = importer->call;
+    importer->cordons =
+        arena_array(call->arena, importer->region->site_count, sizeof *importer->cordons);
+    return (importer->cordons || status_no_memory(&call->status)) &&
+           session_walk(call, "/v1/hosts", "hosts", note_cordon, importer);
+}
+
+/* A closed host that is new cannot be cordoned first, so it arrives as one that is not yet ready.
+ */
+static bool register_hosts(struct importer *importer, bool is_first)
+{
+    for (size_t i = 0; i < importer->region->site_count; i++) {
+        const struct region_host *site = &importer->region->sites[i];
+        if (site->host)
+            site->host->discovering =
+                is_first && site->is_closed && importer->cordons[i] == CORDON_UNKNOWN_HOST;
+    }
+    struct json answer;
+    if (!region_books_fetch(importer->call, importer->region, &importer->books) ||
+        !registration_send(importer->call, importer->hosts, &answer))
+        return false;
+    importer->created += member_amount(answer, "created");
+    return true;
+}
+
+/* An operator's own cordon is neither replaced nor lifted. */
+static bool set_cordons(const struct importer *importer, bool closing)
+{
+    struct invocation *call = importer->call;
+    for (size_t i = 0; i < importer->region->site_count; i++) {
+        const struct region_host *site = &importer->region->sites[i];
+        enum cordon cordon = importer->cordons[i];
+        if (!site->host || site->is_closed != closing ||
+            (closing ? cordon > CORDON_NONE : cordon != CORDON_IMPORTED))
+            continue;
+        struct json_writer *body = session_body(call);
+        json_begin_object(body, NULL);
+        json_put_text(body, "reason", closing ? CLOSED_REASON : "back in service in Cloudpods");
+        json_end_object(body);
+        const char *path = client_path(call->arena, "/v1/hosts/%s/%s", site->host->name,
+                                       closing ? "cordon" : "uncordon");
+        if (!session_change(call, "POST", path, &(struct json){0}))
+            return false;
+    }
+    return true;
+}
+
+static void keep_names(struct invocation *call, struct json array, struct names *names)
+{
+    for (struct json item = json_items(array); json_step(&item);)
+        names_add(names, call->arena, json_text(item));
+}
+
+static bool reconcile(struct importer *importer, bool release)
+{
+    struct invocation *call = importer->call;
+    struct json_writer *body = session_body(call);
+    json_begin_object(body, NULL);
+    json_put_text(body, "owner", CLOUDPODS_OWNER);
+    json_begin_array(body, "workloads");
+    for (size_t i = 0; i < importer->books.count; i++)
+        json_put_text(body, NULL, importer->books.bookings[i].allocation);
+    json_end_array(body);
+    json_begin_array(body, "hosts");
+    for (size_t i = 0; i < importer->hosts->count; i++)
+        json_put_text(body, NULL, importer->hosts->items[i]->name);
+    json_end_array(body);
+    if (release)
+        json_put_time(body, "listed_at", importer->listed_at_ms);
+    json_put_flag(body, "release", release);
+    json_put_flag(body, "allow_empty", true);
+    json_end_object(body);
+    struct json answer;
+    if (!session_change(call, "POST", "/v1/reconcile", &answer))
+        return false;
+    keep_names(call, json_get(answer, release ? "released" : "orphaned"),
+               release ? &importer->released : &importer->orphaned);
+    return session_understood(call);
+}
+
+/* The bookings of one allocation on one host. An adoption names each card once, so it cannot repeat
+ * an allocation that was placed with two shares of a card. */
+static size_t measure_group(const struct booking *first, size_t left, bool *can_be_sent)
+{
+    size_t count = 1;
+    *can_be_sent = true;
+    for (; count < left && text_equal(first[count].allocation, first->allocation) &&
+           first[count].card->site == first->card->site;
+         count++)
+        *can_be_sent &= first[count].card != first[count - 1].card;
+    for (size_t i = 0; i < count; i++)
+        *can_be_sent |= !first[i].is_recorded;
+    return count;
+}
+
+static void write_adoption(struct json_writer *body, const struct booking *bookings, size_t count)
+{
+    json_begin_object(body, NULL);
+    json_put_text(body, "id", bookings->allocation);
+    json_put_text(body, "host", bookings->card->site->host->name);
+    json_put_text(body, "owner", CLOUDPODS_OWNER);
+    json_begin_array(body, "devices");
+    for (size_t i = 0; i < count; i++) {
+        json_begin_object(body, NULL);
+        json_put_text(body, "id", bookings[i].card->id);
+        json_offer_integer(body, "memory_mib", bookings[i].attachment->memory_mib);
+        json_end_object(body);
+    }
+    json_end_array(body);
+    json_end_object(body);
+}
+
+static bool adopt_some(struct importer *importer, size_t *next)
+{
+    struct invocation *call = importer->call;
+    const struct region_books *books = &importer->books;
+    struct json_writer *body = session_body(call);
+    json_begin_object(body, NULL);
+    json_begin_array(body, "allocations");
+    for (size_t end = *next + BOOKINGS_IN_A_CALL; *next < end && *next < books->count;) {
+        bool can_be_sent;
+        size_t count = measure_group(&books->bookings[*next], books->count - *next, &can_be_sent);
+        if (can_be_sent)
+            write_adoption(body, &books->bookings[*next], count);
+        *next += count;
+    }
+    json_end_array(body);
+    json_end_object(body);
+    struct json answer;
+    if (!session_change(call, "POST", "/v1/adoptions", &answer))
+        return false;
+    keep_names(call, json_get(answer, "adopted"), &importer->adopted);
+    for (struct json item = json_items(json_get(answer, "conflicts")); json_step(&item);)
+        labels_set(&importer->conflicts, call->arena, member_text(item, "id"),
+                   member_text(item, "detail"));
+    return session_understood(call);
+}
+
+static bool adopt_all(struct importer *importer)
+{
+    for (size_t next = 0; next < importer->books.count;)
+        if (!adopt_some(importer, &next))
+            return false;
+    return true;
+}
+
+/* An adoption passes over a card that its allocation already holds, even if the share has grown. */
+static void note_unrecorded(struct importer *importer)
+{
+    for (size_t i = 0; i < importer->books.count; i++) {
+        const struct booking *booking = &importer->books.bookings[i];
+        if (!booking->is_recorded && !labels_get(&importer->conflicts, booking->allocation))
+            labels_set(&importer->conflicts, importer->call->arena, booking->allocation,
+                       phrase_format(importer->call, "it has more of %s than it is booked with",
+                                     booking->card->id));
+    }
+}
+
+static bool print_json(const struct importer *importer)
+{
+    struct json_writer json = {.indents = true};
+    json_begin_object(&json, NULL);
+    json_put_integer(&json, "created", importer->created);
+    json_put_integer(&json, "updated", (int64_t)importer->hosts->count - importer->created);
+    json_put_names(&json, "adopted", &importer->adopted);
+    json_put_names(&json, "released", &importer->released);
+    json_put_names(&json, "orphaned", &importer->orphaned);
+    json_begin_array(&json, "conflicts");
+    for (size_t i = 0; i < importer->conflicts.count; i++) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "id", importer->conflicts.items[i].key);
+        json_put_text(&json, "detail", importer->conflicts.items[i].value);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+    return session_print_written(importer->call, &json);
+}
+
+static bool print_text(const struct importer *importer)
+{
+    struct invocation *call = importer->call;
+    const struct region_books *books = &importer->books;
+    registration_say(call, importer->hosts, importer->created);
+    say("%s of %s recorded; %s adopted now.",
+        text_grouped((int64_t)(books->count - books->unrecorded)).text,
+        phrase_count(call, (int64_t)books->count, "attachment"),
+        phrase_count(call, (int64_t)importer->adopted.count, "allocation"));
+    for (size_t i = 0; i < importer->released.count; i++)
+        say("%s: released", importer->released.items[i]);
+    for (size_t i = 0; i < importer->orphaned.count; i++)
+        say("%s: has no guest in the listings, and is still held", importer->orphaned.items[i]);
+    for (size_t i = 0; i < importer->conflicts.count; i++)
+        say("%s: conflict: %s", importer->conflicts.items[i].key,
+            importer->conflicts.items[i].value);
+    return true;
+}
+
+static bool follow_up(struct importer *importer)
+{
+    struct invocation *call = importer->call;
+    bool done = set_cordons(importer, true) &&
+                (!flag_given(call, "release") || reconcile(importer, true)) &&
+                adopt_all(importer) && register_hosts(importer, false) &&
+                reconcile(importer, false) && set_cordons(importer, false);
+    if (!done)
+        status_prefix(&call->status, "the hosts are registered, and cards with unrecorded guests "
+                                     "take no work until the import is repeated: ");
+    return done;
+}
+
+bool region_import(struct invocation *call, struct region *region, const struct host_list *hosts,
+                   int64_t listed_at_ms)
+{
+    struct importer importer = {
+        .call = call, .region = region, .hosts = hosts, .listed_at_ms = listed_at_ms};
+    if (flag_given(call, "release") && !listed_at_ms)
+        return verb_misuse(
+            call, "--release: needs regular files, whose times say how old the listings are");
+    if (!fetch_cordons(&importer) || !register_hosts(&importer, true) || !follow_up(&importer))
+        return false;
+    note_unrecorded(&importer);
+    int64_t conflicts = (int64_t)importer.conflicts.count;
+    return (call->json ? print_json(&importer) : print_text(&importer)) &&
+           (!conflicts || status_fail(&call->status, STATUS_IN_USE, "%s to settle",
+                                      phrase_count(call, conflicts, "conflict")));
+}
