@@ -125,8 +125,9 @@ static void measure(const char *title, struct fleet *fleet, const char *document
         placer_free(placer);
     }
     qsort(times_ns, RUNS, sizeof *times_ns, compare_times);
+    int64_t median_ns = times_ns[RUNS / 2];
     printf("| %s | %s | %.2f |\n", title, status.code ? status_code_name(status.code) : "placed",
-           (double)times_ns[RUNS / 2] / 1e6);
+           (double)median_ns / 1e6);
     request_free(request);
 }
 

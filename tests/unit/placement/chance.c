@@ -90,7 +90,7 @@ static void add_devices(struct chance *chance, struct host *host)
 
 static void add_links_and_sets(struct chance *chance, struct host *host)
 {
-    bool has_links = now_and_then(chance) || now_and_then(chance);
+    bool has_links = draw(&chance->seed, 8) < chance->rules_in_16;
     for (size_t a = 0; has_links && a < host->device_count; a++)
         for (size_t b = 0; b < a; b++)
             host_add_link(host, ids[a], ids[b], up_to(chance, 1) ? LINK_NVLINK : LINK_PIX,
@@ -164,9 +164,9 @@ static void draw_host_rules(struct chance *chance, struct request *request)
     struct labels *maps[] = {&request->require_labels, &request->exclude_labels,
                              &request->prefer_labels, &request->avoid_labels};
     if (now_and_then(chance))
-        names_add(ONE_OF(chance, lists), &request->arena, ONE_OF(chance, host_names));
+        names_add(lists[up_to(chance, 2)], &request->arena, ONE_OF(chance, host_names));
     if (now_and_then(chance)) {
-        struct labels *map = ONE_OF(chance, maps);
+        struct labels *map = maps[up_to(chance, 3)];
         labels_set(map, &request->arena, "rack", ONE_OF(chance, racks));
     }
     if (now_and_then(chance))

@@ -22,9 +22,9 @@ void scene_host(struct scene *scene, const char *name, const char *fields);
 /* The same with cards g0, g1, ... that have the given fields. */
 void scene_cards(struct scene *scene, const char *name, int count, const char *card_fields,
                  const char *host_fields);
-void scene_quota(struct scene *scene, const char *project, const char *document);
+void scene_quota(struct scene *scene, const char *project, const char *text);
 
-struct request *request_from(const char *document);
+struct request *request_from(const char *text);
 
 /* Books what the placer decides. NULL if nothing fits. */
 struct allocation *scene_book(struct scene *scene, const char *id, struct request *request);

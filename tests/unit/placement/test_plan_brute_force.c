@@ -119,7 +119,7 @@ static bool is_valid(const struct fleet *fleet, const struct request *request,
     bool valid = true;
     for (size_t i = 0; i < plan->eviction_count; i++) {
         const char *id = plan->evictions[i].id;
-        valid &= fleet_find_allocation(fleet, id)->request->priority < request->priority;
+        valid &= request && fleet_find_allocation(fleet, id)->request->priority < request->priority;
         world_remove(&end, id);
     }
     for (size_t i = 0; i < plan->move_count; i++)
