@@ -10,7 +10,7 @@ static const struct device *typical_card(const struct host *host)
     const struct device *cut = NULL;
     for (size_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];
-        if (!device->is_gpu || device->missing)
+        if (!device->is_gpu || device->bar == BAR_MISSING)
             continue;
         if (device->sharing != SHARING_MIG)
             return device;

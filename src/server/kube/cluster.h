@@ -36,6 +36,7 @@ struct kube {
     struct kube_table pending; /* pending.c's, by allocation id */
     struct kube_table binds;   /* bind.c's, by allocation id */
     TAILQ_HEAD(, kube_pending) refused;
+    bool has_stuck_locks; /* as of the last tick, which spares filter a search for each node */
     int64_t strays_due_ms;
     int64_t pending_due_ms;
 };

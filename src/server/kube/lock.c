@@ -75,6 +75,11 @@ static bool is_held(const struct kube_lock *lock)
     return *lock->value.text && !is_finished && age_ms(lock) < EXPIRY_MS;
 }
 
+static bool is_stuck(const struct kube_lock *lock)
+{
+    return *lock->value.text && age_ms(lock) > lock->kube->settings.lock_wait_ms;
+}
+
 static void finish(struct kube_lock *lock, struct holder holder)
 {
     lock->finished = holder;
@@ -96,7 +101,7 @@ static void read_node(struct kube_lock *lock, struct json node)
     snprintf(seen.text, sizeof seen.text, "%s", value ? value : "");
     if (!kube_version_read(node, lock->version) || text_equal(seen.text, lock->value.text))
         return;
-    if (kube_lock_is_stuck(lock->kube, lock->node))
+    if (is_stuck(lock))
         kube_names_add(&lock->kube->freed_hosts, lock->node);
     lock->value = seen;
     lock->since_ms = kube_now_ms(lock->kube);
@@ -219,8 +224,9 @@ bool kube_lock_is_needed(const struct kube *kube, const struct kube_pod *pod,
 
 bool kube_lock_is_stuck(struct kube *kube, const char *node)
 {
-    const struct kube_lock *lock = kube_table_find(&kube->locks, node);
-    return lock && *lock->value.text && age_ms(lock) > kube->settings.lock_wait_ms;
+    const struct kube_lock *lock =
+        kube->has_stuck_locks ? kube_table_find(&kube->locks, node) : NULL;
+    return lock && is_stuck(lock);
 }
 
 bool kube_lock_claim(struct kube *kube, const char *node, struct kube_claim *claim)
@@ -308,10 +314,12 @@ void kube_locks_keep_only(struct kube *kube, const struct names *nodes)
 void kube_locks_tick(struct kube *kube)
 {
     int64_t now_ms = kube_now_ms(kube);
+    kube->has_stuck_locks = false;
     for (struct kube_lock *lock = kube_table_from(&kube->locks, ""); lock;
          lock = kube_table_next(&lock->entry)) {
         while (!TAILQ_EMPTY(&lock->claims) && TAILQ_FIRST(&lock->claims)->deadline_ms <= now_ms)
             decide_first(lock, "its device plugin did not lift hami.io/mutex.lock in time");
+        kube->has_stuck_locks |= is_stuck(lock);
         advance(lock);
     }
 }
