@@ -306,6 +306,21 @@ class NodeLock(BindCase):
         self.assertIn(LOCK, self.schedule(self.share("p")))
         self.assertTrue(self.lock().endswith(",theirs"))
 
+    def test_a_late_answer_does_not_hide_a_newer_lock(self):
+        self.start(hami_node("a"), settings="")
+
+        def overtake(call):
+            answer = call.perform()
+            if call.method == "PATCH":
+                self.mock.hook = self.mock.perform
+                self.set_lock("2030-01-01T00:00:00Z,default,newer")
+                self.settle()
+            return answer
+
+        self.mock.hook = overtake
+        self.set_lock("2030-01-01T00:00:00Z,default,older")
+        wait_until(lambda: any("newer" in c.path for c in self.mock.calls), "a look at the second")
+
     def test_the_lock_of_a_pod_that_needs_none_is_broken(self):
         self.start(hami_node("a"), settings="timeout = 1s")
         self.pod("elsewhere", container(), nodeName="b")

@@ -37,6 +37,8 @@ struct kube_lock {
     struct holder finished; /* a pod whose lock may be broken until `finished_ms` */
     int64_t finished_ms;
     struct holder subject; /* of the call under way */
+    struct holder granted; /* the last claim that got the lock */
+    bool has_news;         /* from the watch, since the call under way began */
     struct kube_call call;
     TAILQ_HEAD(, kube_claim) claims;
     char node[];
@@ -108,12 +110,19 @@ static void read_node(struct kube_lock *lock, struct json node)
     lock->look_ms = lock->since_ms + PAUSE_MS;
 }
 
+/* News from the watch may be later than the answer, and the watch will bring that too, in order. */
+static void read_answer(struct kube_lock *lock, const struct kube_reply *reply)
+{
+    if (!lock->has_news)
+        read_node(lock, reply->body);
+}
+
 static void node_read(void *context, const struct kube_reply *reply)
 {
     struct kube_lock *lock = context;
     if (reply->problem)
         lock->retry_ms = kube_now_ms(lock->kube) + PAUSE_MS;
-    read_node(lock, reply->body);
+    read_answer(lock, reply);
     advance(lock);
 }
 
@@ -121,11 +130,12 @@ static void written(void *context, const struct kube_reply *reply)
 {
     struct kube_lock *lock = context;
     if (reply->http_status == HTTP_CONFLICT) {
+        lock->has_news = false;
         lock->call.done = node_read;
         kube_api_call(lock->kube->api, &lock->call, "GET", NULL, "/api/v1/nodes/%s", lock->node);
         return;
     }
-    read_node(lock, reply->body);
+    read_answer(lock, reply);
     bool was_lifting = !*lock->subject.text;
     bool is_wanted = is_for(TAILQ_FIRST(&lock->claims), lock->subject.text);
     if (!was_lifting && (reply->problem || !is_wanted))
@@ -134,8 +144,10 @@ static void written(void *context, const struct kube_reply *reply)
         log_warning("kubernetes: cannot lift the lock of node %s: %s", lock->node, reply->problem);
         lock->retry_ms = kube_now_ms(lock->kube) + PAUSE_MS;
     }
-    if (is_wanted)
+    if (is_wanted) {
+        lock->granted = lock->subject;
         decide_first(lock, reply->problem);
+    }
     advance(lock);
 }
 
@@ -157,6 +169,7 @@ static void write_lock(struct kube_lock *lock, const struct kube_claim *claim)
     json_end_object(&patch);
     json_end_object(&patch);
     json_end_object(&patch);
+    lock->has_news = false;
     lock->call.done = written;
     kube_api_call(lock->kube->api, &lock->call, "PATCH", &patch, "/api/v1/nodes/%s", lock->node);
 }
@@ -252,7 +265,8 @@ void kube_lock_lift(struct kube *kube, const char *node, const char *namespace_n
 {
     struct kube_lock *lock = kube_table_find(&kube->locks, node);
     struct holder holder = holder_named(namespace_name, name);
-    if (!lock || !text_equal(holder_of(lock), holder.text))
+    if (!lock ||
+        (!text_equal(holder_of(lock), holder.text) && !text_equal(lock->granted.text, holder.text)))
         return;
     finish(lock, holder);
     advance(lock);
@@ -282,6 +296,7 @@ void kube_lock_observe(struct kube *kube, const char *node, struct json object)
         kube_booked(kube, &(struct status){STATUS_NO_MEMORY, "out of memory"});
         return;
     }
+    lock->has_news = true;
     read_node(lock, object);
     advance(lock);
 }
