@@ -84,13 +84,21 @@ static bool print_admin_token(const struct configuration *configuration, const c
            status_fail(status, STATUS_FAILED, "the secret could not be written; try again");
 }
 
+static bool restore(const char *db, const char *backup, struct status *status)
+{
+    if (!store_restore(db, backup, clock_now().wall_ms, status))
+        return false;
+    terminal_line(stderr, "berthd: restored %s; no host takes work until it is reconciled", backup);
+    return true;
+}
+
 static bool work(struct server *server, const struct options *options, struct status *status)
 {
     const char *db = server->configuration.db, *value;
     if ((value = options_text(options, "new-admin-token")))
         return print_admin_token(&server->configuration, value, status);
     if ((value = options_text(options, "restore")))
-        return store_restore(db, value, clock_now().wall_ms, status);
+        return restore(db, value, status);
     if ((value = options_text(options, "copy-from")))
         return store_copy(db, value, status);
     return daemon_run(server, status);

@@ -55,7 +55,8 @@ static bool send_inventory(struct reporter *reporter, const struct host *host, s
         return true;
     }
     if (status->code == STATUS_SOURCE_CONFLICT)
-        text_append(status->detail, sizeof status->detail, " (berth-agent --take-over does that)");
+        text_append(status->detail, sizeof status->detail,
+                    " (run berth-agent once with --take-over)");
     return false;
 }
 

@@ -77,7 +77,10 @@ static void add_holdings(const struct gathering *gathering, const char *id, stru
 static void gather(void *context, struct json allocation)
 {
     const struct gathering *gathering = context;
-    const char *id = phrase_format(gathering->call, "%s", member_text(allocation, "id"));
+    /* Unmarked, a card that is promised to its next holder would look booked twice. */
+    bool waits = text_equal(member_text(allocation, "state"), "waiting");
+    const char *id = phrase_format(gathering->call, "%s%s", member_text(allocation, "id"),
+                                   waits ? " (waiting)" : "");
     add_holdings(gathering, id, json_get(allocation, "placements"));
     add_holdings(gathering, id, json_get(allocation, "destination"));
 }

@@ -59,7 +59,7 @@ static void add_advice(struct status *status, const struct client_reply *reply)
     else if (status->code == STATUS_UNAUTHORIZED)
         advice = "berth reads its token from BERTH_TOKEN or --token-file";
     else if (status->code == STATUS_SOURCE_CONFLICT)
-        advice = "berth import has --take-over";
+        advice = "add --take-over";
     if (advice)
         text_append(status->detail, sizeof status->detail, " (%s)", advice);
 }

@@ -242,7 +242,7 @@ static bool register_host(struct operation *op, struct host **host, bool take_ov
         return create(op, host);
     if (!take_over && !text_equal(old->source, (*host)->source))
         return status_fail(op->status, STATUS_SOURCE_CONFLICT,
-                           "source: %s is registered by %s, not %s; take_over changes that",
+                           "source: %s is registered by %s, not %s, and must be taken over",
                            old->name, old->source, (*host)->source);
     struct merge merge = {.op = op, .old = old, .host = *host};
     bool done = update(&merge, host);

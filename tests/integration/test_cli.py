@@ -195,6 +195,10 @@ class Placing(FleetCase):
         self.assertEqual((ranking[0], ranking[3][0]), (["2 hosts can take it."], "gpu-2"))
         self.assertEqual(self.json("allocations"), {"allocations": []})
 
+    def test_explain_shows_only_the_scores_that_differ(self):
+        *_, scores = rows(self.out("explain --model a100 --prefer-host gpu-2"))[3]
+        self.assertRegex(scores, r"^preference [\d.]+$")
+
     def test_a_reservation_is_confirmed_and_released(self):
         self.assertIn("reserved (lapses in 5h)", self.out("place vm --gpus 1 --ttl 330m"))
         stale = self.allocation("vm")["generation"]

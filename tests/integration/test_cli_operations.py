@@ -114,7 +114,7 @@ class Adopting(FleetCase):
             rows(self.out(*reconcile))[1:],
             [
                 ["Windows 11", "not in the list, but still allocated"],
-                ["stranger", "in the list, but has no allocation"],
+                ["stranger", "in the list, but libvirt has no such allocation"],
             ],
         )
         self.assertEqual(self.ids(), ["Windows 11", "vm-1"])
@@ -207,8 +207,12 @@ class Upkeep(FleetCase):
         self.assertEqual(applied["plan"]["moves"][0]["id"], moved)
         self.assertEqual(applied["allocation"]["state"], "waiting")
         self.assert_fails(1, "big exists already, and is waiting", "plan big --gpus 4 --apply")
-        self.berth("confirm", moved)
+        self.assertIn(f"big (waiting), {moved}", self.out("devices"))
+        self.assertIn("big was waiting for this move, and is cancelled.", self.out("abort", moved))
+        (moved,) = self.json("plan big --gpus 4 --apply")["moving"]
+        self.assertIn("big has its room and waits no longer.", self.out("confirm", moved))
         self.assertEqual(self.allocation("big")["state"], "active")
+        self.assertEqual(self.out("release", moved), f"Released {moved}.\n")
 
     def test_a_plan_evicts_only_for_a_higher_priority(self):
         self.berth("place low --gpus 4 --host gpu-1")
@@ -216,6 +220,7 @@ class Upkeep(FleetCase):
         told = self.out("plan high --gpus 4 --host gpu-1 --priority 1 --apply")
         self.assertIn("Stop these workloads, and release each: low.", told)
         self.assertIn("must leave for high", self.out("allocations"))
+        self.assertIn("high has its room", self.out("release low"))
 
     def test_a_drain_lists_what_cannot_move(self):
         self.berth("place fixed --model a100 --prefer-host gpu-1")
@@ -248,6 +253,7 @@ class Upkeep(FleetCase):
         self.assertEqual(copy.api.get("/v1/allocations/vm"), self.allocation("vm"))
 
     def test_tokens_come_from_the_environment_or_a_file(self):
+        self.assert_fails(2, "--host: is required", "token create gpu-1 --role agent")
         secret = self.out("token create ops --role admin")
         admin = {"env": {"BERTH_TOKEN": secret.strip()}}
         self.assert_fails(1, "BERTH_TOKEN", "hosts")

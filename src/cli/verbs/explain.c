@@ -8,23 +8,33 @@ enum {
     DEFAULT_CANDIDATES = 10
 };
 
-static const char *describe_scores(struct invocation *call, struct json scores)
+static bool tells_apart(struct json score, struct json hosts)
+{
+    for (struct json host = json_items(hosts); json_step(&host);)
+        if (json_number(json_get(json_get(host, "scores"), score.key), 0) != json_number(score, 0))
+            return true;
+    return false;
+}
+
+static const char *describe_scores(struct invocation *call, struct json scores, struct json hosts)
 {
     const char *text = "";
     for (struct json score = json_members(scores); json_step(&score);)
-        text = phrase_join(call, text, ", ",
-                           phrase_format(call, "%s %.4g", score.key, json_number(score, 0)));
+        if (tells_apart(score, hosts))
+            text = phrase_join(call, text, ", ",
+                               phrase_format(call, "%s %.2f", score.key, json_number(score, 0)));
     return text;
 }
 
 static bool print_ranking(struct invocation *call, struct json report, int64_t feasible)
 {
-    struct table table = table_open(call, "HOST, >SCORE, DEVICES?, SCORED BY?");
-    for (struct json host = json_items(json_get(report, "candidates")); json_step(&host);) {
+    struct table table = table_open(call, "HOST, >SCORE, DEVICES?, SCORES THAT DIFFER?");
+    struct json hosts = json_get(report, "candidates");
+    for (struct json host = json_items(hosts); json_step(&host);) {
         table_member(&table, host, "host");
         table_text(&table, phrase_format(call, "%.1f", json_number(json_get(host, "score"), 0)));
         table_text(&table, describe_grants(call, json_get(host, "devices")));
-        table_text(&table, describe_scores(call, json_get(host, "scores")));
+        table_text(&table, describe_scores(call, json_get(host, "scores"), hosts));
     }
     if (feasible) {
         say("%s can take it.", phrase_count(call, feasible, "host"));
@@ -61,7 +71,7 @@ const struct verb explain_verb = {
      .summary = "Rank the hosts for a request, and say why others cannot take it.",
      .details =
          "It takes the flags of berth place and books nothing. The hosts are ranked for one\n"
-         "instance. If none can take it, the exit status is 3.\n",
+         "instance. If none can take it, the exit status is 3. --json has every score.\n",
      .examples = "berth explain --gpus 8 --model H100\n"
                  "berth explain --gpus 2 --min-memory 40GiB --host gpu-17\n",
      .options = {device_options, request_options, options}},

@@ -64,6 +64,8 @@ static bool run(struct invocation *call)
     if (call->json)
         return session_print_json(call, fleet);
     describe_field("Hosts", describe_hosts(call, fleet));
+    if (member_amount(json_get(fleet, "hosts_by_state"), "unreconciled"))
+        describe_field("Restored", "hosts take no work until berth reconcile or berth uncordon");
     describe_field("Allocations", text_grouped(member_amount(fleet, "allocations")).text);
     describe_field("Mean load", phrase_reading(call, json_get(fleet, "utilization_percent"), "%"));
     describe_field("Best host", describe_best_host(call, json_get(fleet, "best_host")));
@@ -75,8 +77,8 @@ const struct verb fleet_verb = {
      .summary = "Sum up the fleet by model of card.",
      .details =
          "FREE cards have no holder, and UNAVAILABLE ones take no work. ROOM also counts\n"
-         "the free parts of shared cards. STRANDED is the part of it that workloads like\n"
-         "the present ones cannot use. The best host has most GPUs, then most memory each.\n",
+         "the free parts of shared cards. STRANDED is the part of it that lacks slots,\n"
+         "CPU or memory to go with it. The best host has most GPUs, then most memory each.\n",
      .examples = "berth fleet\n"
                  "berth fleet --json\n"},
     run,

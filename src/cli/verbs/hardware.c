@@ -21,6 +21,7 @@ static bool replace(struct invocation *call)
     if (member_count(answer, "allocations"))
         say("Change the definitions of these workloads to use it: %s.",
             phrase_list(call, json_get(answer, "allocations"), SIZE_MAX));
+    say("%s is cordoned if it is still there.", verb_operand(call, 1));
     return true;
 }
 

@@ -4,6 +4,47 @@
 #include "cli/verbs.h"
 #include "model/limits.h"
 
+enum {
+    RECENT_EVENTS = 100
+};
+
+/* What the event did to a waiting allocation, or NULL. */
+static const char *end_of_waiting(struct json event)
+{
+    const char *action = member_text(event, "action");
+    return text_equal(action, "promote")  ? "has its room and waits no longer"
+           : text_equal(action, "cancel") ? "was waiting for this move, and is cancelled"
+                                          : NULL;
+}
+
+/* Tells of the waiting allocations that the step has settled, whose events follow its own. The step
+ * is done by now, so a log that cannot be read is no failure. */
+static void tell_consequences(struct invocation *call)
+{
+    struct json page;
+    const char *path = session_query_number(call, "/v1/events?newest=true", "limit", RECENT_EVENTS);
+    if (call->json || !session_ask(call, "GET", path, &page))
+        return;
+    struct labels settled = {0};
+    bool follows = false;
+    for (struct json event = json_items(json_get(page, "events")); json_step(&event);) {
+        const char *id = member_text(event, "allocation");
+        const char *end = end_of_waiting(event);
+        if (text_equal(id, verb_operand(call, 0))) {
+            settled = (struct labels){0};
+            follows = true;
+        } else if (follows && end) {
+            labels_set(&settled, call->arena, id, end);
+        } else {
+            follows &= text_equal(member_text(event, "action"), "spare");
+        }
+    }
+    if (settled.count)
+        putchar('\n');
+    for (size_t i = 0; i < settled.count; i++)
+        say("%s %s.", settled.items[i].key, settled.items[i].value);
+}
+
 static bool take_step(struct invocation *call, const char *step)
 {
     struct json allocation;
@@ -12,9 +53,17 @@ static bool take_step(struct invocation *call, const char *step)
     return session_change(call, "POST", path, &allocation) && describe_outcome(call, allocation);
 }
 
+static bool conclude(struct invocation *call, const char *step)
+{
+    if (!take_step(call, step))
+        return false;
+    tell_consequences(call);
+    return true;
+}
+
 static bool confirm(struct invocation *call)
 {
-    return take_step(call, "confirm");
+    return conclude(call, "confirm");
 }
 
 const struct verb confirm_verb = {
@@ -30,7 +79,7 @@ const struct verb confirm_verb = {
 
 static bool abort_move(struct invocation *call)
 {
-    return take_step(call, "abort");
+    return conclude(call, "abort");
 }
 
 const struct verb abort_verb = {
@@ -96,6 +145,7 @@ static bool release(struct invocation *call)
     say("Released %s%s%s.",
         instance >= 0 ? phrase_format(call, "instance %d of ", (int)instance) : "", id,
         cordons ? ", and cordoned its cards" : "");
+    tell_consequences(call);
     return true;
 }
 

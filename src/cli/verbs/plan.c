@@ -82,7 +82,8 @@ static bool print_plan(struct invocation *call, struct json plan)
         return true;
     if (!describe_holdings(call, plan))
         return false;
-    puts("\nNothing has changed. Give an id and --apply to book it.");
+    printf("\nNothing has changed. Add %s--apply to book it.\n",
+           verb_operand(call, 0) ? "" : "an id and ");
     return true;
 }
 
@@ -165,12 +166,14 @@ static bool print_drain(struct invocation *call, const char *host, struct json p
     if (stuck)
         say("%s cannot be emptied: %s cannot move.", host, phrase_count(call, stuck, "allocation"));
     else if (moves)
-        say("%s is empty after %s.", host, phrase_count(call, moves, "move"));
+        say("%s will be empty after %s.", host, phrase_count(call, moves, "move"));
     else
         say("%s holds nothing that needs a move.", host);
     if (!print_steps(call, plan))
         return false;
     putchar('\n');
+    if (stuck)
+        puts("berth move ID also moves what is not movable, and says why a move fails.");
     if (!flag_given(call, "apply"))
         puts("Nothing has changed. --apply cordons the host and starts the moves.");
     return true;

@@ -71,7 +71,9 @@ static bool print_result(struct invocation *call, struct json result)
                                : "not in the list, but still allocated");
     }
     table_add_names(&table, json_get(result, "too_new"), "newer than the list; left alone");
-    table_add_names(&table, json_get(result, "unknown"), "in the list, but has no allocation");
+    table_add_names(&table, json_get(result, "unknown"),
+                    phrase_format(call, "in the list, but %s has no such allocation",
+                                  flag_text(call, "owner")));
     if (table.cells == 0)
         say("The list and the books agree.");
     return table_print(&table, stdout);

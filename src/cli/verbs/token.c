@@ -28,6 +28,8 @@ static bool create(struct invocation *call, const char *path)
     int role;
     if (!flag_require(call, "role") || !flag_choice(call, "role", role_names, ROLE_COUNT, &role))
         return false;
+    if (role == ROLE_AGENT && !flag_require(call, "host"))
+        return false;
     struct json_writer *body = session_body(call);
     json_begin_object(body, NULL);
     json_put_text(body, "role", role_names[role]);
@@ -39,7 +41,7 @@ static bool create(struct invocation *call, const char *path)
         return false;
     if (call->json)
         return session_print_json(call, token);
-    fputs("Keep this secret. It is not shown again.\n", stderr);
+    fputs("The secret is shown only once. Give it in BERTH_TOKEN or with --token-file.\n", stderr);
     json_required(json_get(token, "secret"));
     say("%s", member_text(token, "secret"));
     return true;
