@@ -61,6 +61,11 @@ const PARTS = [
 ];
 
 /** @param {ModelSummary} row */
+function modelName(row) {
+  return el("span", { class: "name" }, row.model ?? "unknown", !isGpu(row) && note(` ${row.type}`));
+}
+
+/** @param {ModelSummary} row */
 function stack(row) {
   const parts = PARTS.map(([kind, cards]) =>
     withPart(el("span", { class: kind }), (100 * cards(row)) / row.total),
@@ -75,7 +80,7 @@ export function capacityTable(fleet) {
   return [
     el("ul", { class: "legend", "aria-hidden": "true" }, keys),
     table("Capacity by model", gpusFirst, [
-      ["Model", (row) => [row.model ?? "unknown", !isGpu(row) && note(` ${row.type}`)]],
+      ["Model", modelName],
       ["Mode", (row) => row.sharing],
       ["Cards", (row) => format.number(row.total), "number"],
       ["Free", (row) => format.number(row.free_cards), "number"],
