@@ -22,13 +22,13 @@ enum column {
 static const struct csv_column columns[COLUMN_COUNT] = {
     [NAME] = {"name task id", true},
     [GPUS] = {"num_gpu num_gpus gpus gpu gpu_count", true},
-    [GPU_MILLI] = {"gpu_milli"},
-    [GPU_MEMORY] = {"gpu_memory_mib gpu_memory_gib gpu_memory"},
-    [MIN_MEMORY] = {"min_memory_mib min_memory_gib min_memory"},
-    [MODELS] = {"gpu_spec models"},
-    [SHARING] = {"sharing"},
-    [CPU] = {"cpu_milli cpus cpu"},
-    [MEMORY] = {"memory_mib memory_gib memory"},
+    [GPU_MILLI] = {"gpu_milli", false},
+    [GPU_MEMORY] = {"gpu_memory_mib gpu_memory_gib gpu_memory", false},
+    [MIN_MEMORY] = {"min_memory_mib min_memory_gib min_memory", false},
+    [MODELS] = {"gpu_spec models", false},
+    [SHARING] = {"sharing", false},
+    [CPU] = {"cpu_milli cpus cpu", false},
+    [MEMORY] = {"memory_mib memory_gib memory", false},
 };
 
 struct reader {
