@@ -212,8 +212,14 @@ static bool fail_transfer(const struct client *client, CURLcode result, struct s
     case CURLE_WRITE_ERROR:
         return status_fail(status, STATUS_FAILED, "%s: there is no room for the answer", url);
     case CURLE_PEER_FAILED_VERIFICATION:
+        return status_fail(status, STATUS_FAILED,
+                           "%s: %s (BERTH_CA_FILE names the authority to trust)", url, cause);
     case CURLE_SSL_CACERT_BADFILE:
         return status_fail(status, STATUS_FAILED, "%s: %s", url, cause);
+    case CURLE_GOT_NOTHING:
+    case CURLE_RECV_ERROR:
+        return status_fail(status, STATUS_UNAVAILABLE, "%s: %s%s", url, cause,
+                           strncmp(url, "http:", 5) ? "" : " (a server with TLS needs https://)");
     default:
         return status_fail(status, STATUS_UNAVAILABLE, "%s: %s", url, cause);
     }

@@ -111,7 +111,10 @@ class Connecting(Case):
         daemon.berth("check", "--ca-file", ours.certificate)
         daemon.berth("check", env={"BERTH_CA_FILE": str(ours.certificate)})
         for flags in ([], ["--ca-file", other.certificate]):
-            self.assertIn("certificate", daemon.berth("check", *flags, expect=1).stderr)
+            told = daemon.berth("check", *flags, expect=1).stderr
+            self.assertRegex(told, "certificate.*BERTH_CA_FILE")
+        plain = daemon.url.replace("https", "http")
+        self.assertIn("needs https://", run("berth", "--server", plain, "check", expect=1).stderr)
         trusted = self.start_daemon(config=other.server_config(), tls=other.client_context())
         urls = f"{daemon.url},{trusted.url}"
         run("berth", "--server", urls, "--ca-file", other.certificate, "check")
