@@ -134,18 +134,19 @@ static bool reconcile(struct importer *importer, bool release)
     return session_understood(call);
 }
 
-/* The bookings of one allocation on one host. An adoption names each card once, so it cannot repeat
- * an allocation that was placed with two shares of a card. */
-static size_t measure_group(const struct booking *first, size_t left, bool *can_be_sent)
+/* The bookings of one allocation on one host. An adoption sees each card once, so it finds a false
+ * conflict in an allocation that was placed with two shares of a card. */
+static size_t measure_group(const struct booking *first, size_t left, bool *is_misjudged)
 {
+    bool repeats_card = false, is_recorded = first->is_recorded;
     size_t count = 1;
-    *can_be_sent = true;
     for (; count < left && text_equal(first[count].allocation, first->allocation) &&
            first[count].card->site == first->card->site;
-         count++)
-        *can_be_sent &= first[count].card != first[count - 1].card;
-    for (size_t i = 0; i < count; i++)
-        *can_be_sent |= !first[i].is_recorded;
+         count++) {
+        repeats_card |= first[count].card == first[count - 1].card;
+        is_recorded &= first[count].is_recorded;
+    }
+    *is_misjudged = repeats_card && is_recorded;
     return count;
 }
 
@@ -170,14 +171,16 @@ static bool adopt_some(struct importer *importer, size_t *next)
 {
     struct invocation *call = importer->call;
     const struct region_books *books = &importer->books;
+    struct names misjudged = {0};
     struct json_writer *body = session_body(call);
     json_begin_object(body, NULL);
     json_begin_array(body, "allocations");
     for (size_t end = *next + BOOKINGS_IN_A_CALL; *next < end && *next < books->count;) {
-        bool can_be_sent;
-        size_t count = measure_group(&books->bookings[*next], books->count - *next, &can_be_sent);
-        if (can_be_sent)
-            write_adoption(body, &books->bookings[*next], count);
+        bool is_misjudged;
+        size_t count = measure_group(&books->bookings[*next], books->count - *next, &is_misjudged);
+        write_adoption(body, &books->bookings[*next], count);
+        if (is_misjudged) /* in order, as names_contain needs */
+            names_add(&misjudged, call->arena, books->bookings[*next].allocation);
         *next += count;
     }
     json_end_array(body);
@@ -187,8 +190,9 @@ static bool adopt_some(struct importer *importer, size_t *next)
         return false;
     keep_names(call, json_get(answer, "adopted"), &importer->adopted);
     for (struct json item = json_items(json_get(answer, "conflicts")); json_step(&item);)
-        labels_set(&importer->conflicts, call->arena, member_text(item, "id"),
-                   member_text(item, "detail"));
+        if (!names_contain(&misjudged, member_text(item, "id")))
+            labels_set(&importer->conflicts, call->arena, member_text(item, "id"),
+                       member_text(item, "detail"));
     return session_understood(call);
 }
 

@@ -127,7 +127,8 @@ static bool hand_over(struct reader *reader, const struct cloudpods_rows *rows)
                                                    : json_fail(row, "%s", status.detail);
     }
     if (passed_over == (int64_t)rows->count)
-        return json_fail(rows->items[0], "is, like all the hosts, not for KVM or containers");
+        return json_fail(json_get(rows->items[0], "host_type"),
+                         "no host is of the type hypervisor or container");
     if (passed_over)
         names_add(&hosts->notes, &hosts->arena,
                   arena_format(&hosts->arena, "passed over %s host%s not for KVM or containers",

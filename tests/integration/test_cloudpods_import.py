@@ -137,7 +137,7 @@ class Books(RegionCase):
         self.import_region()
         entries = [{"sharing": "hami", "memory_mib": size} for size in (1024, 2048)]
         request = {"owner": "cloudpods", "cpu_milli": 4000, "share_cards": True, "devices": entries}
-        self.api.put("/v1/allocations/new", request)
+        self.api.put("/v1/allocations/new", request | {"ttl_seconds": 600})
         fields = json.loads(self.daemon.berth("show", "new", "--format", "cloudpods").stdout)
         asked = [{"id": uuid(6), "sharing_mode": "HAMI", "memory_request": n} for n in (1024, 2048)]
         self.assertEqual(fields, {"prefer_host": uuid(0xA2), "isolated_devices": asked})
@@ -145,7 +145,8 @@ class Books(RegionCase):
             self.attach(0xB9, "new", 6, device_memory_size=size)
         self.hosts[1]["cpu_commit"] += 4
         result = self.result()
-        self.assertEqual((result["adopted"], result["orphaned"]), ([], []))
+        self.assertEqual((result["adopted"], result["orphaned"]), (["new"], []))
+        self.assertEqual(self.api.get("/v1/allocations/new")["state"], "active")
         self.assertEqual(self.card(6)["memory_allocated_mib"], 12288 + 3072)
         host = self.api.get("/v1/hosts/pods-1")
         self.assertEqual(host["cpu_milli"] - host["cpu_milli_allocated"], 48000)

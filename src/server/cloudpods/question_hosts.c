@@ -74,16 +74,18 @@ bool question_choose_hosts(struct question *question, struct json guest)
     const struct fleet *fleet = question->fleet;
     struct request *request = question->request;
     struct scope scope = read_scope(guest, question->arena);
-    question->answers = arena_array(question->arena, fleet->host_count, sizeof *question->answers);
-    for (const struct host *host = fleet_host_after(fleet, NULL); host && question->answers;
+    struct host_answer *answers = arena_array(question->arena, fleet->host_count, sizeof *answers);
+    size_t count = 0;
+    for (const struct host *host = fleet_host_after(fleet, NULL); host && answers;
          host = fleet_next_host(host))
         if (is_in_scope(&scope, host))
-            question->answers[question->answer_count++].host = host;
-    if (question->answer_count == 0)
+            answers[count++].host = host;
+    for (size_t i = 0; count < fleet->host_count && i < count; i++)
+        names_add(&request->hosts, &request->arena, answers[i].host->name);
+    if (count == 0)
         question->refusal = "no host is of the hypervisor, host, zone and region asked for";
-    for (size_t i = 0; question->answer_count < fleet->host_count && i < question->answer_count;
-         i++)
-        names_add(&request->hosts, &request->arena, question->answers[i].host->name);
+    question->answers = answers;
+    question->answer_count = count;
     return scope.host != NULL;
 }
 
