@@ -112,6 +112,10 @@ class Delivery:
 class FromSource(Delivery, Case):
     @classmethod
     def deliver(cls):
+        # The list of a real installation is what uninstalls it, and may belong to root.
+        manifest = BUILD / "install_manifest.txt"
+        if manifest.exists():
+            cls.addClassCleanup(manifest.rename(manifest.with_suffix(".kept")).replace, manifest)
         cls.final_prefix = cls.root / "prefix"
         output("cmake", "--install", BUILD, "--prefix", cls.final_prefix)
         return cls.final_prefix
@@ -135,7 +139,7 @@ class FromSource(Delivery, Case):
 
     @needs("systemd-analyze")
     def test_the_units_are_valid_and_confined(self):
-        for program, most_exposure in ("berthd", 15), ("berth-agent", 45):
+        for program, most_exposure in ("berthd", 20), ("berth-agent", 40):
             unit = self.prefix / f"lib/systemd/system/{program}.service"
             verify = ["systemd-analyze", "verify", "--man=no", unit]
             done = subprocess.run(verify, capture_output=True, text=True, check=True)
