@@ -170,7 +170,7 @@ struct configuration configuration_default(void)
 {
     return (struct configuration){
         .listen = "127.0.0.1:7420",
-        .limits = {.connections = 4096,
+        .limits = {.connections = 16384,
                    .buffers_mib = 256,
                    .request_seconds = 30,
                    .idle_seconds = 120},

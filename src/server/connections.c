@@ -9,13 +9,16 @@
 #include <sys/socket.h>
 #include <uthash.h>
 
+#include "model/text.h"
 #include "server/raw_refusal.h"
 
 /* Time is counted in sweeps, so that a stall of the server is not held against its clients. */
 enum {
     SWEEPS_PER_SECOND = 4,
     LINGER_SECONDS = 5,
-    READ_AHEAD_LIMIT = 64 << 10
+    READ_AHEAD_LIMIT = 64 << 10,
+    /* Never closed for its memory. The default number of connections holds the default budget. */
+    SMALL_HOLDING = 16 << 10
 };
 
 enum phase {
@@ -23,7 +26,8 @@ enum phase {
     PHASE_ANSWERING,
     PHASE_SENDING,
     PHASE_IDLE,
-    PHASE_LINGERING /* refused; its input is thrown away, so that it gets to read why */
+    PHASE_LINGERING, /* refused; its input is thrown away, so that it gets to read why */
+    PHASE_COUNT
 };
 
 struct connection {
@@ -35,6 +39,7 @@ struct connection {
     struct evbuffer_cb_entry *output_watch;
     enum phase phase;
     int64_t since_sweep;
+    int64_t turn; /* orders the connections of different phases by age */
     size_t held_bytes;
     TAILQ_ENTRY(connection) by_age;
     UT_hash_handle hh;
@@ -45,17 +50,30 @@ struct connections {
     struct metrics *metrics;
     struct event *sweeper;
     int64_t sweep;
+    int64_t turns;
     size_t held_bytes;
     struct connection *by_stream;
-    TAILQ_HEAD(, connection) adopted; /* the one longest in its phase first */
+    /* The adopted ones, the longest in its phase first, so that a sweep meets only those due. */
+    TAILQ_HEAD(, connection) in_phase[PHASE_COUNT];
 };
+
+static void join_queue(struct connection *connection)
+{
+    connection->since_sweep = connection->all->sweep;
+    connection->turn = connection->all->turns++;
+    TAILQ_INSERT_TAIL(&connection->all->in_phase[connection->phase], connection, by_age);
+}
+
+static void leave_queue(struct connection *connection)
+{
+    TAILQ_REMOVE(&connection->all->in_phase[connection->phase], connection, by_age);
+}
 
 static void enter(struct connection *connection, enum phase phase)
 {
+    leave_queue(connection);
     connection->phase = phase;
-    connection->since_sweep = connection->all->sweep;
-    TAILQ_REMOVE(&connection->all->adopted, connection, by_age);
-    TAILQ_INSERT_TAIL(&connection->all->adopted, connection, by_age);
+    join_queue(connection);
 }
 
 static bool is_over_budget(const struct connections *all)
@@ -91,7 +109,7 @@ static void on_close(struct evhttp_connection *http, void *context)
 {
     (void)http;
     struct connection *connection = context;
-    TAILQ_REMOVE(&connection->all->adopted, connection, by_age);
+    leave_queue(connection);
     connection->all->metrics->connections--;
     connection_free(connection);
 }
@@ -151,9 +169,10 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *in
     if (connection->phase == PHASE_RECEIVING && info->n_added) {
         event_active(connection->attention, 0, 0); /* evhttp is answering by itself */
     } else if (connection->phase == PHASE_SENDING && info->n_deleted) {
-        connection->since_sweep = connection->all->sweep;
-        if (evbuffer_get_length(output))
+        if (evbuffer_get_length(output)) {
+            enter(connection, PHASE_SENDING); /* progress starts its time anew */
             return;
+        }
         size_t unread = evbuffer_get_length(bufferevent_get_input(connection->stream));
         hold(connection, unread);
         enter(connection, unread ? PHASE_RECEIVING : PHASE_IDLE);
@@ -169,27 +188,30 @@ static bool adopt(struct connection *connection)
         return false;
     connection->http = http;
     evhttp_connection_set_closecb(http, on_close, connection);
-    TAILQ_INSERT_TAIL(&connection->all->adopted, connection, by_age);
+    join_queue(connection);
     connection->all->metrics->connections++;
     return true;
 }
 
 static struct connection *find_oldest(const struct connections *all)
 {
-    struct connection *connection;
-    TAILQ_FOREACH(connection, &all->adopted, by_age)
-        if (connection->phase != PHASE_ANSWERING)
-            break;
-    return connection;
+    struct connection *oldest = NULL;
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        struct connection *first = TAILQ_FIRST(&all->in_phase[phase]);
+        if (phase != PHASE_ANSWERING && first && (!oldest || first->turn < oldest->turn))
+            oldest = first;
+    }
+    return oldest;
 }
 
 static struct connection *find_largest(const struct connections *all)
 {
+    static const enum phase holding[] = {PHASE_RECEIVING, PHASE_SENDING, PHASE_LINGERING};
     struct connection *connection, *largest = NULL;
-    TAILQ_FOREACH(connection, &all->adopted, by_age)
-        if (connection->phase != PHASE_ANSWERING &&
-            connection->held_bytes > (largest ? largest->held_bytes : READ_AHEAD_LIMIT))
-            largest = connection;
+    for (size_t i = 0; i < COUNT_OF(holding); i++)
+        TAILQ_FOREACH(connection, &all->in_phase[holding[i]], by_age)
+            if (connection->held_bytes > (largest ? largest->held_bytes : SMALL_HOLDING))
+                largest = connection;
     return largest;
 }
 
@@ -219,26 +241,29 @@ static void attend(evutil_socket_t unused, short what, void *context)
     make_room(connection->all);
 }
 
-static void check_deadline(struct connection *connection)
+static bool is_overdue(const struct connection *connection)
 {
     const struct client_limits *limits = &connection->all->limits;
     int64_t seconds = (connection->all->sweep - connection->since_sweep - 1) / SWEEPS_PER_SECOND;
     switch (connection->phase) {
     case PHASE_ANSWERING:
-        break;
+        return false;
     case PHASE_IDLE:
+        return seconds >= limits->idle_seconds;
     case PHASE_LINGERING:
-        if (seconds >= (connection->phase == PHASE_IDLE ? limits->idle_seconds : LINGER_SECONDS))
-            evhttp_connection_free(connection->http);
-        break;
-    case PHASE_RECEIVING:
-    case PHASE_SENDING:
-        if (seconds < limits->request_seconds)
-            break;
-        if (connection->phase == PHASE_SENDING || !connection->held_bytes) {
-            drop(connection, DROP_SLOW);
-            break;
-        }
+        return seconds >= LINGER_SECONDS;
+    default:
+        return seconds >= limits->request_seconds;
+    }
+}
+
+static void expire(struct connection *connection)
+{
+    if (connection->phase == PHASE_IDLE || connection->phase == PHASE_LINGERING) {
+        evhttp_connection_free(connection->http);
+    } else if (connection->phase == PHASE_SENDING || !connection->held_bytes) {
+        drop(connection, DROP_SLOW);
+    } else {
         connection->all->metrics->drops[DROP_SLOW]++;
         refuse(connection, 408);
     }
@@ -249,10 +274,12 @@ static void sweep(evutil_socket_t unused, short what, void *context)
     (void)unused, (void)what;
     struct connections *all = context;
     all->sweep++;
-    for (struct connection *connection = TAILQ_FIRST(&all->adopted), *next; connection;
-         connection = next) {
-        next = TAILQ_NEXT(connection, by_age);
-        check_deadline(connection);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        for (struct connection *connection = TAILQ_FIRST(&all->in_phase[phase]), *next;
+             connection && is_overdue(connection); connection = next) {
+            next = TAILQ_NEXT(connection, by_age);
+            expire(connection);
+        }
     }
 }
 
@@ -263,7 +290,8 @@ struct connections *connections_new(struct event_base *base, const struct client
     if (!all)
         return NULL;
     *all = (struct connections){.limits = *limits, .metrics = metrics};
-    TAILQ_INIT(&all->adopted);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        TAILQ_INIT(&all->in_phase[phase]);
     all->sweeper = event_new(base, -1, EV_PERSIST, sweep, all);
     struct timeval interval = {.tv_usec = 1000000 / SWEEPS_PER_SECOND};
     if (all->sweeper && event_add(all->sweeper, &interval) == 0)
@@ -293,7 +321,6 @@ void connections_watch(struct connections *connections, struct bufferevent *stre
     *connection = (struct connection){
         .all = connections,
         .stream = stream,
-        .since_sweep = connections->sweep,
         .attention = event_new(bufferevent_get_base(stream), -1, 0, attend, connection),
         .input_watch = evbuffer_add_cb(bufferevent_get_input(stream), on_input, connection),
         .output_watch = evbuffer_add_cb(bufferevent_get_output(stream), on_output, connection),
@@ -308,11 +335,7 @@ void connections_watch(struct connections *connections, struct bufferevent *stre
 
 bool connections_are_sending(const struct connections *connections)
 {
-    struct connection *connection;
-    TAILQ_FOREACH(connection, &connections->adopted, by_age)
-        if (connection->phase == PHASE_SENDING)
-            return true;
-    return false;
+    return !TAILQ_EMPTY(&connections->in_phase[PHASE_SENDING]);
 }
 
 static struct connection *find(const struct connections *all, struct evhttp_request *request)

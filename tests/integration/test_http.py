@@ -235,6 +235,26 @@ class ManyClients(RawCase):
                 self.connect(put_head(f"Content-Length: {2 << 20}") + bytes(3 << 19))
         harness.wait_until(lambda: self.dropped("buffers") == 4, "all but two to be dropped")
 
+    def test_many_modest_bodies_are_held_to_the_budget_too(self):
+        self.start("buffers = 1MiB")
+        for _ in range(20):
+            with contextlib.suppress(ConnectionError):
+                self.connect(put_head(f"Content-Length: {64 << 10}") + bytes(60 << 10))
+        harness.wait_until(lambda: self.dropped("buffers") == 3, "all but 17 to be dropped")
+
+    def test_by_default_ten_thousand_agents_keep_their_connections(self):
+        agents = 10_000
+        usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if usual[1] < agents + 1000:
+            self.skipTest("the hard limit on open files is too low")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (usual[1], usual[1]))
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_NOFILE, usual)
+        self.start()
+        for _ in range(agents // 100):
+            links = [self.connect(HEALTH) for _ in range(100)]
+            self.assertEqual({read_reply(link).status for link in links}, {200})
+        self.assertEqual(self.dropped("connections"), 0)
+
     def test_the_limit_follows_that_on_open_files(self):
         self.start(wrapper=["prlimit", "--nofile=100"])
         for _ in range(150):

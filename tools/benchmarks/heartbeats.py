@@ -1,8 +1,8 @@
 """What 10,000 agents cost the daemon, and what one agent costs its host.
 
 Each host has 8 cards and its own connection, and reports every 10 s with new readings. As from a
-real agent, one report in 61 is the whole inventory. The daemon runs once with room for every
-connection, and once with its default limit, at which each host has to connect again each time.
+real agent, one report in 61 is the whole inventory. The daemon runs once with its defaults, and once
+with so low a limit on connections that each host has to connect again each time.
 """
 
 import http.client
@@ -212,7 +212,7 @@ def main() -> None:
     rounds = [[report(host, beat) for host in range(HOSTS)] for beat in range(2)]
     print("| connections | reports/s | share of a core | bytes written | database | resident |")
     print("|---|--:|--:|--:|---|--:|")
-    for name, config in [("kept", f"[limits]\nconnections = {HOSTS + 100}"), ("new each time", "")]:
+    for name, config in [("kept", ""), ("new each time", "[limits]\nconnections = 4096")]:
         with tempfile.TemporaryDirectory() as folder:
             print(f"| {name} | {measure_daemon(Path(folder), config, rounds)} |")
     if not RECORDED.exists():
