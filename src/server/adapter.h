@@ -31,8 +31,8 @@ struct adapter {
 struct event_base *server_event_base(const struct server *server);
 struct instant server_now(const struct server *server);
 
-/* NULL unless this process leads. Changes that any callback of the loop makes are committed at the
- * end of the pass. */
+/* NULL except from `start` to `stop`. Changes that any callback of the loop makes are committed at
+ * the end of the pass, which fails if another process has taken the lead meanwhile. */
 struct ledger *server_ledger(const struct server *server);
 
 /* The caller's memory, which must hold until `settled` has been called. */

@@ -8,8 +8,7 @@
 
 struct ledger *server_ledger(const struct server *server)
 {
-    bool ready = server->is_leading && ledger_is_ready(server->ledger, clock_now().monotonic_ms);
-    return ready ? server->ledger : NULL;
+    return server->is_leading ? server->ledger : NULL;
 }
 
 static void take_lead(struct server *server)
@@ -81,5 +80,5 @@ bool server_confirm_lead(struct server *server, struct instant now)
     if (ledger_is_ready(server->ledger, now.monotonic_ms))
         return true;
     seek_lead(server);
-    return server_ledger(server);
+    return server->is_leading && ledger_is_ready(server->ledger, clock_now().monotonic_ms);
 }

@@ -5,6 +5,8 @@
 #include "ledger/hosts.h"
 #include "model/text.h"
 #include "server/router.h"
+#include "store/internal.h"
+#include "store/sqlite.h"
 #include "support/scarce_memory.h"
 #include "support/suite.h"
 
@@ -52,6 +54,7 @@ static int ask(struct server *server, const char *method, const char *target, co
 
 /* An adapter that registers a host, and replies when it is told to or is stopped. */
 struct slow {
+    struct server *server;
     struct exchange *held;
     struct commit_waiter waiter;
     char calls[64];
@@ -98,13 +101,15 @@ static void *slow_create(void)
 
 static bool slow_open(void *state, struct server *server, struct status *status)
 {
-    (void)server, (void)status;
+    (void)status;
+    ((struct slow *)state)->server = server;
     note(state, "open");
     return true;
 }
 
 static void slow_start(void *state)
 {
+    CHECK(server_ledger(((struct slow *)state)->server));
     note(state, "start");
 }
 
@@ -185,6 +190,62 @@ static void resigning_leaves_nothing_unanswered(void)
     stop(server);
 }
 
+static bool lease_has_ended(const struct database *database, int64_t monotonic_ms)
+{
+    (void)database, (void)monotonic_ms;
+    return false;
+}
+
+static enum lead lose_to_a_rival(struct database *database, int64_t monotonic_ms,
+                                 struct status *status)
+{
+    (void)database, (void)monotonic_ms;
+    status_set(status, STATUS_UNAVAILABLE, "another process leads");
+    return LEAD_NONE;
+}
+
+static enum lead renew_lease(struct database *database, int64_t monotonic_ms, struct status *status)
+{
+    database->engine = &sqlite_engine;
+    return sqlite_engine.lead(database, monotonic_ms, status);
+}
+
+/* A leader that wakes from a freeze may read a request before its next tick. */
+static void a_request_after_the_end_of_the_lease_is_answered_only_if_it_is_renewed(void)
+{
+    struct server *server = start();
+    CHECK_INT(ask(server, "PUT", "/v1/hosts/h", "{}"), 201);
+    struct engine woken = sqlite_engine;
+    woken.is_leading = lease_has_ended;
+
+    woken.lead = renew_lease;
+    server->store->database->engine = &woken;
+    CHECK_INT(ask(server, "GET", "/v1/hosts/h", ""), 200);
+    CHECK(server->store->database->engine == &sqlite_engine);
+    CHECK_TEXT(slow_of(server)->calls, "open start ");
+
+    woken.lead = lose_to_a_rival;
+    server->store->database->engine = &woken;
+    CHECK_INT(ask(server, "GET", "/v1/hosts/h", ""), 503);
+    CHECK_INT(ask(server, "GET", "/readyz", ""), 503);
+    CHECK_TEXT(slow_of(server)->calls, "open start stop ");
+    stop(server);
+}
+
+/* As the load of a large fleet does. */
+static void a_load_that_outlasts_the_lease_still_starts_the_adapters_with_the_ledger(void)
+{
+    struct server *server = start();
+    server_resign(server, "deposed");
+    struct engine loading = sqlite_engine;
+    loading.is_leading = lease_has_ended;
+    server->store->database->engine = &loading;
+    server_tick(server);
+    CHECK_TEXT(slow_of(server)->calls, "open start stop start ");
+    CHECK_INT(ask(server, "GET", "/v1/hosts", ""), 503);
+    stop(server);
+}
+
 static void a_route_without_a_rule_admits_nobody(void)
 {
     struct server *server = start();
@@ -249,6 +310,8 @@ int main(void)
     const struct test tests[] = {
         TEST(a_reply_may_come_passes_after_its_commit),
         TEST(resigning_leaves_nothing_unanswered),
+        TEST(a_request_after_the_end_of_the_lease_is_answered_only_if_it_is_renewed),
+        TEST(a_load_that_outlasts_the_lease_still_starts_the_adapters_with_the_ledger),
         TEST(a_route_without_a_rule_admits_nobody),
         TEST(an_exposed_server_without_tokens_admits_nobody_unless_told_to),
         TEST(a_lack_of_memory_is_a_503),
