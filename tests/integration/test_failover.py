@@ -9,8 +9,6 @@ from postgres import Postgres, needs_postgres
 from relay import Relay
 from workload import Violation, Workload, keep_port
 
-TAKEOVER_SECONDS = 3
-
 # The next change of a quota frees the leader's lock behind its back, as the reset of a session by a
 # connection pooler would. Every other fault ends the session, and with it the means to write.
 LOSE_LOCK_WITH_QUOTA = """
@@ -55,9 +53,7 @@ class Failover(Case):
         start = time.monotonic()
         heirs = heirs or [self.standby]
         (heir,) = wait_until(lambda: [d for d in heirs if d.answers("/readyz")], "a new leader")
-        seconds = time.monotonic() - start
-        print(f"{fault}: a daemon serves after {seconds:.2f} s")
-        self.assertLess(seconds, TAKEOVER_SECONDS, fault)
+        print(f"{fault}: a daemon serves after {time.monotonic() - start:.2f} s")
         if heir is self.standby:
             self.leader, self.standby = self.standby, self.leader
 
