@@ -78,6 +78,14 @@ static size_t count_waiting(const struct fleet *fleet)
     return count;
 }
 
+static bool has_unreconciled_hosts(const struct fleet *fleet)
+{
+    const struct host *host = fleet_host_after(fleet, NULL);
+    while (host && !host->unreconciled)
+        host = fleet_next_host(host);
+    return host != NULL;
+}
+
 /* The placer comes last, so that it sorts each host into a class once. */
 static struct placer *read_state(struct ledger *ledger, struct store_contents *contents,
                                  struct status *status)
@@ -112,6 +120,7 @@ static bool load(struct ledger *ledger, struct instant now, struct status *statu
     if (contents.serial > ledger->serial)
         ledger->serial = contents.serial;
     ledger->waiting_count = count_waiting(ledger->fleet);
+    ledger->was_restored = has_unreconciled_hosts(ledger->fleet);
     deadlines_start(&ledger->deadlines, ledger->fleet, now);
     ledger->is_loaded = true;
     return true;

@@ -28,9 +28,23 @@ static void inherit_marks(struct host *host, struct device *device, const struct
     device->failed_at_ms = old->failed_at_ms;
 }
 
-static void clear_marks(struct host *host, const struct ledger_options *options)
+/* Until its owner's hosts are reconciled, a host that the backup lacks may have joined after it,
+ * and may run workloads that the books lack too. */
+static bool may_be_forgotten(const struct ledger *ledger, const struct host *host)
 {
-    host->stale = host->unreconciled = false;
+    if (!ledger->was_restored || fleet_find_host(ledger->fleet, host->name))
+        return false;
+    const struct host *other = fleet_host_after(ledger->fleet, NULL);
+    while (other && !(other->unreconciled && text_equal(other->owner, host->owner)))
+        other = fleet_next_host(other);
+    return other != NULL;
+}
+
+static void clear_marks(struct host *host, const struct ledger *ledger)
+{
+    const struct ledger_options *options = &ledger->options;
+    host->stale = false;
+    host->unreconciled = may_be_forgotten(ledger, host);
     host->cordoned = options->cordon_new_hosts;
     host->cordon_reason = host->cordoned ? "new hosts start cordoned" : NULL;
     host_set_settings(host, &options->new_host_settings);
@@ -259,7 +273,7 @@ static bool check_hosts(struct operation *op, struct host **hosts, size_t count,
                         struct arena *arena, struct names *names)
 {
     for (size_t i = 0; i < count; i++) {
-        clear_marks(hosts[i], &op->ledger->options);
+        clear_marks(hosts[i], op->ledger);
         if (!host_prepare(hosts[i], op->status)) {
             if (count > 1)
                 status_prefix(op->status, "hosts[%zu].", i);

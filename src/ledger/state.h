@@ -18,6 +18,7 @@ struct ledger {
     struct placer *placer;
     struct token_set tokens;
     bool is_loaded;
+    bool was_restored; /* some host was unreconciled at the load */
 
     /* The last generation, registration or event serial given out. No undo takes it back. */
     int64_t serial;

@@ -71,6 +71,19 @@ class OnSqlite(Case):
         )
         self.assertEqual(late.status, 412)
 
+    def test_a_host_that_joined_after_the_backup_waits_too(self):
+        daemon = self.start_daemon(db=self.new_location())
+        daemon.api.put("/v1/hosts/old", gpu_host(cards=1))
+        self.back_up(daemon)
+
+        api = self.restore().api
+        self.assertEqual(api.put("/v1/hosts/joined", gpu_host())["state"], "unreconciled")
+        self.assert_problem(api.send("PUT", "/v1/allocations/vm", ONE_CARD), 409, "no_fit")
+        self.assertEqual(api.put("/v1/hosts/node", gpu_host(owner="other"))["state"], "ready")
+        for name in ["old", "joined"]:
+            api.post(f"/v1/hosts/{name}/uncordon")
+        self.assertEqual(api.put("/v1/hosts/new", gpu_host())["state"], "ready")
+
     def test_a_copy_keeps_the_books_and_leaves_hosts_open(self):
         source = self.start_daemon(db=self.folder / "berth.db")
         source.api.put("/v1/quotas/vision", {"cards": {"A100": 2}})
