@@ -20,6 +20,7 @@ struct discovery {
     struct vendor vendors[2];
     struct guests guests;
     struct identities identities;
+    struct host *exported; /* the exporter's last answer */
     struct host *previous;
 };
 
@@ -56,6 +57,7 @@ void discovery_free(struct discovery *discovery)
         vendor_clear(&discovery->vendors[i]);
     guests_clear(&discovery->guests);
     identities_clear(&discovery->identities);
+    host_free(discovery->exported);
     host_free(discovery->previous);
     free(discovery);
 }
@@ -88,7 +90,8 @@ static bool read_from(const char *place, listing_reader *read, const struct roun
                       struct listing *listing, struct status *status)
 {
     struct file file;
-    bool done = fetch(place, round->patience, &file, status);
+    const char *name = fetch_name(place, &round->host->arena);
+    bool done = fetch(place, name, round->patience, &file, status);
     if (done)
         plain_spaces(&file);
     done = done && read(&file, listing, status);
@@ -107,30 +110,50 @@ static bool merge_file(const char *place, listing_reader *read, const char *topo
                 (!topology || read_from(topology, nvidia_topo_read, round, &listing, status));
     if (done &&
         !(nvidia_mig_finish(&listing, status) && cards_merge(round->host, listing.host, status))) {
-        status_prefix(status, "%s: ", place);
+        status_prefix(status, "%s: ", fetch_name(place, &round->host->arena));
         done = false;
     }
     listing_clear(&listing);
     return done;
 }
 
-static void overlay_exporter(const char *place, struct round *round)
+/* It goes on repeating what it last read of a card, and of the card's mode. */
+static void drop_outdated(struct host *exported, const struct host *host)
+{
+    for (size_t i = exported->device_count; i-- > 0;) {
+        struct device *card = &exported->devices[i];
+        const struct device *found = host_find_device(host, card->id);
+        card->sharing = found && found->telemetry ? found->sharing : card->sharing;
+        if (found && card_is_passed_through(found))
+            host_remove_device(exported, card);
+    }
+}
+
+/* A sick card can be the very cause of the exporter's silence. */
+static void keep_faults(const struct host *exported, struct host *host)
+{
+    for (size_t i = 0; exported && i < exported->device_count; i++) {
+        const struct device *card = &exported->devices[i];
+        struct device *found = host_find_device(host, card->id);
+        if (found && !card->healthy && !card_is_passed_through(found))
+            cards_mark_sick(host, found, card->health_reason);
+    }
+}
+
+static void overlay_exporter(struct discovery *discovery, struct round *round)
 {
     struct listing listing;
     struct status problem;
     if (listing_init(&listing, &problem) &&
-        read_from(place, dcgm_read, round, &listing, &problem)) {
-        /* It goes on repeating what it last read of a card, and of the card's mode. */
-        for (size_t i = listing.host->device_count; i-- > 0;) {
-            struct device *card = &listing.host->devices[i];
-            const struct device *found = host_find_device(round->host, card->id);
-            card->sharing = found && found->telemetry ? found->sharing : card->sharing;
-            if (found && card_is_passed_through(found))
-                host_remove_device(listing.host, card);
-        }
+        read_from(discovery->sources.dcgm, dcgm_read, round, &listing, &problem)) {
+        drop_outdated(listing.host, round->host);
         cards_overlay(round->host, listing.host);
+        host_free(discovery->exported);
+        discovery->exported = listing.host;
+        listing.host = NULL;
     } else {
         round_note(round, &problem);
+        keep_faults(discovery->exported, round->host);
     }
     listing_clear(&listing);
 }
@@ -206,7 +229,7 @@ static bool run_round(struct discovery *discovery, struct round *round, struct s
     if (!recall_identities(discovery, round, status))
         return false;
     if (sources->dcgm && !sources->dcgm_lists_cards)
-        overlay_exporter(sources->dcgm, round);
+        overlay_exporter(discovery, round);
     if (round->has_sysfs) /* a listing alone says no more than it has */
         pci_models_complete(host);
     if (!keep_vanished(discovery, host, status))

@@ -18,8 +18,8 @@ static int on_progress(void *context, curl_off_t total, curl_off_t received, cur
            (patience->meanwhile && !patience->meanwhile(patience->context));
 }
 
-static bool download(const char *url, const struct patience *patience, FILE *stream,
-                     struct status *status)
+static bool download(const char *url, const char *name, const struct patience *patience,
+                     FILE *stream, struct status *status)
 {
     char error[CURL_ERROR_SIZE] = "";
     CURL *curl = curl_easy_init();
@@ -38,31 +38,45 @@ static bool download(const char *url, const struct patience *patience, FILE *str
     CURLcode code = curl_easy_perform(curl);
     curl_easy_cleanup(curl);
     if (code == CURLE_ABORTED_BY_CALLBACK && ftell(stream) > MOST_PAGE_BYTES)
-        return status_fail(status, STATUS_TOO_LARGE, "%s: is larger than %d MiB", url,
+        return status_fail(status, STATUS_TOO_LARGE, "%s: is larger than %d MiB", name,
                            MOST_PAGE_BYTES >> 20);
     /* The reason for a failure to connect has a time in it, and would be logged as news each time.
      */
     return code == CURLE_OK ||
-           status_fail(status, STATUS_UNAVAILABLE, "%s: %s", url,
+           status_fail(status, STATUS_UNAVAILABLE, "%s: %s", name,
                        code == CURLE_HTTP_RETURNED_ERROR ? error : curl_easy_strerror(code));
 }
 
-bool fetch(const char *place, const struct patience *patience, struct file *file,
+static bool is_url(const char *place)
+{
+    return strncasecmp(place, "http://", strlen("http://")) == 0 ||
+           strncasecmp(place, "https://", strlen("https://")) == 0;
+}
+
+const char *fetch_name(const char *place, struct arena *arena)
+{
+    const char *at = strrchr(place, '@');
+    if (!at || !is_url(place))
+        return place;
+    const char *name = arena_format(arena, "%.*s://%s", (int)strcspn(place, ":"), place, at + 1);
+    return name ? name : at + 1;
+}
+
+bool fetch(const char *place, const char *name, const struct patience *patience, struct file *file,
            struct status *status)
 {
     *file = (struct file){0};
-    if (strncasecmp(place, "http://", strlen("http://")) != 0 &&
-        strncasecmp(place, "https://", strlen("https://")) != 0)
+    if (!is_url(place))
         return file_read(place, file, status);
     char *bytes = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&bytes, &size);
     if (!stream)
         return status_no_memory(status);
-    bool done = download(place, patience, stream, status);
+    bool done = download(place, name, patience, stream, status);
     if (fclose(stream) != 0)
         done = status_no_memory(status);
-    done = done && file_from_bytes(place, bytes, size, file, status);
+    done = done && file_from_bytes(name, bytes, size, file, status);
     free(bytes);
     return done;
 }

@@ -3,9 +3,14 @@
 #define BERTH_DISCOVERY_FETCH_H
 
 #include "discovery/tool.h"
+#include "model/arena.h"
 
-/* `place` is a URL if it begins with http:// or https://. Clear the file in any case. */
-bool fetch(const char *place, const struct patience *patience, struct file *file,
+/* The place as it may be logged: a URL's user and password are left out. Never NULL. */
+const char *fetch_name(const char *place, struct arena *arena);
+
+/* `place` is a URL if it begins with http:// or https://, and then goes by `name`, which must
+ * outlast the file. Clear the file in any case. */
+bool fetch(const char *place, const char *name, const struct patience *patience, struct file *file,
            struct status *status);
 
 #endif

@@ -6,7 +6,7 @@ import socket
 import unittest
 
 from harness import FIXTURES, DaemonCase, gpu_host, run, wait_until
-from machine import Machine, Tool, address, gpu_xml
+from machine import Machine, Tool, address, gpu_xml, write_whole
 
 ERRORS = "<ecc_errors><volatile><dram_uncorrectable>1</dram_uncorrectable></volatile></ecc_errors>"
 
@@ -161,6 +161,18 @@ class Loop(AgentCase):
         self.assertIsNone(self.place())
         self.api.post("/v1/hosts/gpu-1/uncordon", {"devices": ["GPU-1"]})
         self.assertEqual(self.place(), ["GPU-1"])
+
+    def test_a_fault_outlasts_a_failure_of_the_exporter(self):
+        page = self.machine.folder / "metrics"
+        write_whole(page, 'DCGM_FI_DEV_XID_ERRORS{UUID="GPU-1"} 79\n')
+        self.machine.config = f"dcgm = {page}"
+        self.start(cards=1)
+        page.unlink()
+        self.wait_for_rounds(self.machine.smi, "-q -x", 2)
+        self.assertEqual(self.card("GPU-1").get("health_reason"), "XID error 79")
+        self.assertIsNone(self.place())
+        write_whole(page, 'DCGM_FI_DEV_XID_ERRORS{UUID="GPU-1"} 0\n')
+        self.wait_for("GPU-1", healthy=True)
 
     def test_guests_outlast_a_failure_of_libvirt(self):
         virsh = Tool(self.machine.folder / "virsh")

@@ -192,9 +192,11 @@ class Tools(MachineCase):
         self.machine.config = f"dcgm = http://127.0.0.1:{server.server_port}/metrics"
         (card,) = self.machine.devices().values()
         self.assertEqual([w["pod"] for w in card["telemetry"]["workloads"]], ["a", "b"])
-        self.machine.config = f"dcgm = http://127.0.0.1:{free_port()}/metrics"
+        down = f"127.0.0.1:{free_port()}/metrics"
+        self.machine.config = f"dcgm = http://reader:sesame@{down}"
         done = self.attempt(0)
-        self.assertIn("/metrics: ", done.stderr)
+        self.assertIn(f"http://{down}: ", done.stderr)
+        self.assertNotIn("sesame", done.stderr)
         self.assertIn("GPU-cccc", done.stdout)
 
 
