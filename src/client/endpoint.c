@@ -58,7 +58,11 @@ static bool add_endpoint(const char *text, size_t length, struct arena *arena,
     endpoint->url = whole;
     bool valid = check_url(url, arena, endpoint, status);
     curl_url_cleanup(url);
-    return valid;
+    if (!valid || has_scheme || endpoint->is_loopback)
+        return valid;
+    /* Beyond loopback the server speaks TLS, and a token must not go out in the clear unasked. */
+    endpoint->url = arena_format(arena, "https://%.*s", (int)length, text);
+    return endpoint->url || status_no_memory(status);
 }
 
 bool endpoints_parse(const char *text, struct arena *arena, struct endpoints *endpoints,

@@ -23,6 +23,9 @@ static void a_list_of_servers_is_tidied(void)
     CHECK_TEXT(endpoints.items[0].url, "https://a.example/berth");
     CHECK_TEXT(endpoints.items[1].url, "http://localhost:1");
     CHECK(!endpoints.items[0].is_loopback && endpoints.items[1].is_loopback);
+    REQUIRE(endpoints_parse("a.example:7420, http://b.example", &arena, &endpoints, &status));
+    CHECK_TEXT(endpoints.items[0].url, "https://a.example:7420");
+    CHECK_TEXT(endpoints.items[1].url, "http://b.example");
     const char *bad[] = {"", "file:///x", "http://a.example?b", "http://a.example:port", "http://"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         CHECK(!endpoints_parse(bad[i], &arena, &endpoints, &status));
