@@ -29,7 +29,8 @@ enum {
 enum json_mode {
     JSON_STRICT, /* json_finish refuses a field that was not read */
     JSON_LENIENT /* for others' documents and a server's replies: unread fields are passed over,
-                    and an escape that no C string can hold becomes U+FFFD */
+                    an escape that no C string can hold becomes U+FFFD, and an object or array
+                    beyond the limit on depth is empty */
 };
 
 enum json_kind {

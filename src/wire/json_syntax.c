@@ -19,6 +19,8 @@ enum {
     BYTES_PER_FURTHER_VALUE = 16
 };
 
+static const char too_deep[] = "the nesting is too deep";
+
 struct scan {
     const char *begin;
     const char *at;
@@ -83,17 +85,26 @@ static long escaped_unit(const struct scan *scan, const char *at)
     return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
-static bool mend_escape(struct scan *scan)
+/* The same place in the mended copy, or NULL when memory runs out. */
+static char *mended_at(struct scan *scan, const char *at)
 {
-    static const char replacement[ESCAPE_BYTES] = {'\\', 'u', 'F', 'F', 'F', 'D'};
     size_t size = (size_t)(scan->end - scan->begin);
     if (!*scan->mended) {
         *scan->mended = malloc(size);
         if (!*scan->mended)
-            return status_no_memory(scan->status);
+            return NULL;
         memcpy(*scan->mended, scan->begin, size);
     }
-    memcpy(*scan->mended + (scan->at - scan->begin), replacement, sizeof replacement);
+    return *scan->mended + (at - scan->begin);
+}
+
+static bool mend_escape(struct scan *scan)
+{
+    static const char replacement[ESCAPE_BYTES] = {'\\', 'u', 'F', 'F', 'F', 'D'};
+    char *escape = mended_at(scan, scan->at);
+    if (!escape)
+        return status_no_memory(scan->status);
+    memcpy(escape, replacement, sizeof replacement);
     return true;
 }
 
@@ -197,12 +208,38 @@ static bool scan_key(struct scan *scan)
     return take(scan, ':') || unexpected(scan, "a colon");
 }
 
+/* Anyone who may make a pod chooses how deep its managedFields are, and must not thereby make the
+ * list of all pods unreadable. */
+static bool empty_container(struct scan *scan, int closer)
+{
+    const struct scan first = *scan;
+    size_t open = 0;
+    do {
+        int byte = peek(scan);
+        if (byte == END)
+            return fault(&first, too_deep);
+        open += byte == '{' || byte == '[';
+        open -= byte == '}' || byte == ']';
+        if (byte != '"')
+            scan->at++;
+        else if (!scan_string(scan))
+            return false;
+    } while (open > 0);
+    if (scan->at[-1] != closer)
+        return fault(&first, too_deep);
+    char *inside = mended_at(scan, first.at + 1);
+    if (!inside)
+        return status_no_memory(scan->status);
+    memset(inside, ' ', (size_t)(scan->at - first.at) - 2);
+    return true;
+}
+
 static bool scan_value(struct scan *scan, int depth);
 
 static bool scan_container(struct scan *scan, int closer, int depth)
 {
     if (depth > JSON_DEPTH_LIMIT)
-        return fault(scan, "the nesting is too deep");
+        return scan->mode == JSON_STRICT ? fault(scan, too_deep) : empty_container(scan, closer);
     scan->at++;
     skip_space(scan);
     if (take(scan, closer))

@@ -86,6 +86,24 @@ static void every_cut_of_a_document_is_refused(void)
     }
 }
 
+static void in_others_documents_what_is_too_deep_is_passed_over(void)
+{
+    enum {
+        LEVELS = 2000
+    };
+    char text[8 * LEVELS] = "{\"managedFields\":";
+    for (int i = 0; i < LEVELS; i++)
+        text_append(text, sizeof text, "{\"}\":");
+    size_t unclosed = strlen(text);
+    text_append(text, sizeof text, "[\"\\u0000]\"]");
+    memset(text + strlen(text), '}', LEVELS);
+    text_append(text, sizeof text, ",\"name\":\"p\"}");
+
+    CHECK_TEXT(json_text(json_get(parse_leniently(text), "name")), "p");
+    CHECK(!json_ok(parse_bytes(text, unclosed, JSON_LENIENT)));
+    CHECK_CONTAINS(status.detail, "the nesting is too deep");
+}
+
 static void nesting_has_a_limit(void)
 {
     char text[2 * (JSON_DEPTH_LIMIT + 1)];
@@ -216,6 +234,7 @@ int main(void)
         TEST(bad_syntax_is_refused_with_its_place),
         TEST(every_cut_of_a_document_is_refused),
         TEST(nesting_has_a_limit),
+        TEST(in_others_documents_what_is_too_deep_is_passed_over),
         TEST(a_flood_of_tiny_values_is_refused_before_it_takes_memory),
         TEST(a_bom_and_escapes_are_read),
         TEST(a_repeated_field_is_named),
