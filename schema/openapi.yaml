@@ -838,7 +838,7 @@ paths:
     post:
       operationId: kubeFilter
       summary: Tell kube-scheduler which nodes have the cards for a pod, and why the others do not
-      x-admits: [admin, scheduler, peer]
+      x-admits: [admin, peer]
       requestBody: &extenderArguments
         required: true
         content:
@@ -869,7 +869,7 @@ paths:
     post:
       operationId: kubePrioritize
       summary: Score nodes for a pod
-      x-admits: [admin, scheduler, peer]
+      x-admits: [admin, peer]
       requestBody: *extenderArguments
       responses:
         "200":
@@ -889,7 +889,7 @@ paths:
     post:
       operationId: kubeBind
       summary: Allocate a pod's cards on a node and bind the pod to it
-      x-admits: [admin, scheduler, peer]
+      x-admits: [admin, peer]
       requestBody:
         required: true
         content:

@@ -37,7 +37,7 @@ RULES = [
     (r"(PUT|DELETE) /v1/quotas/\{project\}", ADMIN),
     (r"GET /v1/(check|backup|tokens)|(PUT|DELETE) /v1/tokens/\{name\}", ADMIN),
     (r"POST /scheduler/forecast", READERS),
-    (r"POST /kube/.*", UNBOUND | {"peer"}),
+    (r"POST /kube/.*", ADMIN | {"peer"}),
 ]
 
 

@@ -15,7 +15,8 @@
 
 enum {
     TICK_MS = 250,
-    ADMIT_EXTENDER = ADMIT_PEER | ADMIT_ADMIN | ADMIT_SCHEDULER
+    /* Not another platform's scheduler: a bind puts any pod on any node, with berthd's rights. */
+    ADMIT_EXTENDER = ADMIT_PEER | ADMIT_ADMIN
 };
 
 static void *create(void)
