@@ -15,7 +15,7 @@ static const struct predicate *const chain[] = {
 };
 
 enum {
-    BUILT_IN = COUNT_OF(chain)
+    BUILT_IN = sizeof chain / sizeof(const struct predicate *)
 };
 
 _Static_assert((int)BUILT_IN + CUSTOM_PREDICATE_LIMIT <= CHAIN_LIMIT, "raise CHAIN_LIMIT");

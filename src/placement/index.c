@@ -68,7 +68,7 @@ bool index_serves(const struct query *query)
 static struct digest key_of(const struct query *query)
 {
     struct digest key = query->request->shape;
-    digest_numbers(&key, query->policy, query->known_memory_only);
+    digest_numbers(&key, query->policy, query->known_memory_only, query->overlooks_reserve);
     if (query->placer->fleet->reserved_host_count) {
         digest_text(&key, query->request->project);
         digest_text(&key, query->request->owner);

@@ -25,6 +25,7 @@ struct query {
     bool card_by_card;      /* equal cards may be judged differently, so classes say nothing */
     bool has_preferences;   /* members of a class may differ in the preference tier */
     bool filters_hosts;     /* a predicate may tell members of a class apart */
+    bool overlooks_reserve; /* as if nothing were kept for free GPUs */
     bool known_memory_only; /* as if every entry had strict_memory */
 
     const struct quota *quota; /* NULL if the project has none */

@@ -96,10 +96,9 @@ bool plan_drain(struct placer *placer, const struct host *host, struct plan *pla
     enum finding together = relocate(&planner, tenants.items, tenants.count);
     if (together != FOUND)
         plan->minimal &= move_some(&planner, tenants, plan) <= (together == IMPOSSIBLE);
-    for (size_t i = 0; i < tenants.count; i++) {
+    for (size_t i = 0; i < tenants.count; i++)
         tenant_restore(&planner, &tenants.items[i]);
-        tenant_add_to_plan(&tenants.items[i], plan);
-    }
+    tenants_write_plan(&planner, &tenants, 1, plan);
     planner.out_of_memory |= plan->arena.failed;
     return planner_finish(&planner, status);
 }

@@ -19,11 +19,12 @@ struct tenant {
     struct allocation *allocation;
     const char *host_name;
     int64_t card_milli; /* what it holds there, in thousandths of a card */
-    int64_t grants, cpu_milli, memory_mib;
+    int64_t instances, cpu_milli;
     bool can_move, can_be_evicted;
     bool is_lifted;
     enum fate fate;
     struct placements to; /* once it has been relocated */
+    int64_t turn;         /* rises in the order in which destinations were found */
 };
 
 struct tenants_of_host {
@@ -35,6 +36,7 @@ struct planner {
     struct placer *placer;
     int64_t work_left;   /* in the search's steps; it bounds the time that a plan takes */
     struct names closed; /* hosts that are being cleared, and so are no destination */
+    int64_t turns;
     bool out_of_memory;
     struct arena arena;
 };
@@ -74,8 +76,17 @@ bool can_be_evicted(const struct allocation *allocation, const struct request *b
 void tenant_lift(struct planner *planner, struct tenant *tenant);
 void tenant_restore(struct planner *planner, struct tenant *tenant);
 void tenant_charge_destination(struct planner *planner, const struct tenant *tenant, bool charge);
-/* Copies into the plan what is to happen to the tenant. */
-void tenant_add_to_plan(const struct tenant *tenant, struct plan *plan);
+/* Copies into the plan what is to happen to the tenants of some hosts. The moves come in the order
+ * in which their destinations were found, which is one in which they can be booked. */
+void tenants_write_plan(struct planner *planner, const struct tenants_of_host *hosts, size_t count,
+                        struct plan *plan);
+/* Whether it has a minimum on what remains of a shared card, which others must not use first. */
+bool depends_on_order(const struct request *request);
+
+/* hopeless.c */
+
+/* True only if no moves and evictions at all would let the request fit. */
+bool is_beyond_any_plan(struct planner *planner, const struct request *request);
 
 /* relocate.c */
 

@@ -13,6 +13,7 @@ enum {
 
 /* One instance on its way. */
 struct leg {
+    struct tenant *tenant;
     const struct request *request;
     int32_t instance;
     struct placement *to;
@@ -42,8 +43,9 @@ static void add_legs(struct journey *journey, struct tenant *tenant)
         if (!legs)
             return;
         journey->legs = legs;
-        legs[journey->count++] = (struct leg){tenant->allocation->request, from->items[i].instance,
-                                              &tenant->to.items[tenant->to.count++]};
+        legs[journey->count++] =
+            (struct leg){tenant, tenant->allocation->request, from->items[i].instance,
+                         &tenant->to.items[tenant->to.count++]};
     }
 }
 
@@ -136,11 +138,7 @@ static enum finding go_exactly(struct journey *journey, size_t at)
  * leg that names cards, or whose minimum is on what the legs before it have left. */
 static bool allows_proof(const struct request *request)
 {
-    for (size_t i = 0; i < request->entry_count; i++)
-        if (request->entries[i].sharing == SHARING_HAMI &&
-            request->entries[i].min_memory_mib > request->entries[i].memory_mib)
-            return false;
-    return !request->names_cards;
+    return !request->names_cards && !depends_on_order(request);
 }
 
 static enum finding backtrack(struct journey *journey, size_t stranded)
@@ -168,8 +166,10 @@ enum finding relocate(struct planner *planner, struct tenant *tenants, size_t co
     enum finding finding = go_greedily(&journey, &placed);
     if (finding == IMPOSSIBLE && placed > 0)
         finding = backtrack(&journey, placed);
-    for (size_t i = 0; i < journey.count; i++)
+    for (size_t i = 0; i < journey.count; i++) {
         journey.legs[i].to->instance = journey.legs[i].instance;
+        journey.legs[i].tenant->turn = ++planner->turns;
+    }
     planner->out_of_memory |= journey.arena.failed;
     arena_clear(&journey.arena);
     return planner->out_of_memory || planner->arena.failed ? UNDECIDED : finding;

@@ -71,6 +71,9 @@ static bool place_next(struct progress *progress)
     }
     placement->instance = (int32_t)progress->placed++;
     fleet_charge(planner->placer->fleet, placement);
+    /* Moves are booked before the request is. */
+    if (depends_on_order(progress->request))
+        planner_close_host(planner, placement->host);
     return true;
 }
 
@@ -99,9 +102,7 @@ static bool is_local(const struct placer *placer, const struct request *request)
 
 static void write_plan(const struct progress *progress, struct plan *plan)
 {
-    for (size_t i = 0; i < progress->cleared_count; i++)
-        for (size_t j = 0; j < progress->cleared[i].count; j++)
-            tenant_add_to_plan(&progress->cleared[i].items[j], plan);
+    tenants_write_plan(progress->planner, progress->cleared, progress->cleared_count, plan);
     plan->placements =
         placements_copy(&plan->arena, &(struct placements){progress->placements, progress->placed});
     plan->minimal = (plan->move_count == 1 && plan->eviction_count == 0) ||
@@ -121,30 +122,6 @@ static bool attempt(struct progress *progress, enum approach approach)
     found = found && (approach == DESTINATIONS_AT_ONCE || send_off_movers(progress));
     restore_fleet(progress);
     return found;
-}
-
-/* Whether the request would fit if all left that may. */
-static enum finding fits_at_best(struct planner *planner, const struct request *request)
-{
-    const struct fleet *fleet = planner->placer->fleet;
-    struct tenants_of_host *all = arena_array(&planner->arena, fleet->host_count, sizeof *all);
-    size_t count = 0;
-    const struct host *host = fleet_host_after(fleet, NULL);
-    for (; all && host && planner_spend(planner, 1); host = fleet_next_host(host))
-        all[count++] = tenants_list(planner, host, &planner->arena);
-    for (size_t i = 0; !host && i < count; i++)
-        for (struct tenant *tenant = all[i].items; tenant && tenant < all[i].items + all[i].count;
-             tenant++)
-            if (tenant->can_move || can_be_evicted(tenant->allocation, request))
-                tenant_lift(planner, tenant);
-    struct placements placements;
-    struct status status = {.code = STATUS_SEARCH_LIMIT};
-    bool fits =
-        !host && placer_decide(planner->placer, request, &planner->arena, &placements, &status);
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < all[i].count; j++)
-            tenant_restore(planner, &all[i].items[j]);
-    return fits ? FOUND : status.code == STATUS_NO_FIT ? IMPOSSIBLE : UNDECIDED;
 }
 
 static bool refuse(bool proven, struct status *status)
@@ -180,7 +157,7 @@ bool plan_request(struct placer *placer, const struct request *request, struct p
     if (found)
         write_plan(&progress, plan);
     bool proven = !found && ((progress.placed == 0 && progress.proven) ||
-                             fits_at_best(&planner, request) == IMPOSSIBLE);
+                             is_beyond_any_plan(&planner, request));
     planner.out_of_memory |= plan->arena.failed;
     return planner_finish(&planner, status) && (found || refuse(proven, status));
 }

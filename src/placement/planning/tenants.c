@@ -31,8 +31,7 @@ bool can_be_evicted(const struct allocation *allocation, const struct request *b
 static void add_instance(struct tenant *tenant, const struct placement *placement)
 {
     tenant->cpu_milli += placement->request->cpu_milli;
-    tenant->memory_mib += placement->request->memory_mib;
-    tenant->grants += (int64_t)placement->grant_count;
+    tenant->instances++;
     for (size_t i = 0; i < placement->grant_count; i++) {
         const struct grant *grant = &placement->grants[i];
         const struct card_use alone = {.memory_mib = grant->memory_mib, .holders = 1};
@@ -130,7 +129,7 @@ void tenant_charge_destination(struct planner *planner, const struct tenant *ten
         set_charge(planner, &tenant->to.items[i], charge);
 }
 
-void tenant_add_to_plan(const struct tenant *tenant, struct plan *plan)
+static void add_to_plan(const struct tenant *tenant, struct plan *plan)
 {
     struct arena *arena = &plan->arena;
     const struct allocation *allocation = tenant->allocation;
@@ -151,4 +150,45 @@ void tenant_add_to_plan(const struct tenant *tenant, struct plan *plan)
         evictions[plan->eviction_count++] =
             (struct eviction){arena_text(arena, allocation->id), allocation->generation};
     }
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+    const struct tenant *a = left;
+    const struct tenant *b = right;
+    if (a->fate != b->fate)
+        return a->fate == FATE_MOVES ? -1 : 1;
+    if (a->fate == FATE_MOVES && a->turn != b->turn)
+        return a->turn < b->turn ? -1 : 1;
+    return strcmp(a->allocation->id, b->allocation->id);
+}
+
+void tenants_write_plan(struct planner *planner, const struct tenants_of_host *hosts, size_t count,
+                        struct plan *plan)
+{
+    struct tenants_of_host leavers = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < hosts[i].count; j++) {
+            if (hosts[i].items[j].fate == FATE_STAYS)
+                continue;
+            leavers.items =
+                arena_grow(&planner->arena, leavers.items, leavers.count, sizeof *leavers.items);
+            if (!leavers.items)
+                return;
+            leavers.items[leavers.count++] = hosts[i].items[j];
+        }
+    }
+    if (leavers.items)
+        qsort(leavers.items, leavers.count, sizeof *leavers.items, compare_turns);
+    for (size_t i = 0; i < leavers.count; i++)
+        add_to_plan(&leavers.items[i], plan);
+}
+
+bool depends_on_order(const struct request *request)
+{
+    for (size_t i = 0; i < request->entry_count; i++)
+        if (request->entries[i].sharing == SHARING_HAMI &&
+            request->entries[i].min_memory_mib > request->entries[i].memory_mib)
+            return true;
+    return false;
 }

@@ -46,7 +46,8 @@ static void note_undecided(struct clearing *clearing, struct cost cost)
         clearing->best->undecided = cost;
 }
 
-/* With a placement to fill in, it also chooses the cards. */
+/* With a placement to fill in, it also chooses the cards. Without, it overlooks what is kept for
+ * free GPUs, which is the one rule that a tenant's leaving can make harder to meet. */
 static bool fits(struct clearing *clearing, struct placement *placement)
 {
     struct planner *planner = clearing->planner;
@@ -55,13 +56,14 @@ static bool fits(struct clearing *clearing, struct placement *placement)
     struct query query;
     struct assignment best;
     struct status status;
-    bool yes =
-        planner_open_query(planner, &query, &one) && chain_passes(&query, host, SCOPE_REQUEST) &&
-        chain_passes(&query, host, SCOPE_HOST) && chain_passes(&query, host, SCOPE_CLASS) &&
-        (placement
-             ? search_best(&query, host, &best) && grants_make(clearing->request, host, best.picks,
-                                                               &planner->arena, placement, &status)
-             : search_exists(&query, host, RULES_ALL));
+    bool opened = planner_open_query(planner, &query, &one);
+    query.overlooks_reserve = !placement;
+    bool yes = opened && chain_passes(&query, host, SCOPE_REQUEST) &&
+               chain_passes(&query, host, SCOPE_HOST) && chain_passes(&query, host, SCOPE_CLASS) &&
+               (placement ? search_best(&query, host, &best) &&
+                                grants_make(clearing->request, host, best.picks, &planner->arena,
+                                            placement, &status)
+                          : search_exists(&query, host, RULES_ALL));
     enum finding finding = planner_close_query(planner, &query, yes);
     if (finding == UNDECIDED)
         note_undecided(clearing, COST_NOTHING);

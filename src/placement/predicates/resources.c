@@ -19,7 +19,8 @@ static int64_t free_gpus(const struct host *host)
 static struct resource resource_of(const struct query *query, const struct host *host,
                                    int64_t asked, int64_t held, int64_t free, int64_t per_free_gpu)
 {
-    int64_t kept = per_free_gpu && !query->request->gpu_count ? per_free_gpu * free_gpus(host) : 0;
+    bool keeps = per_free_gpu && !query->request->gpu_count && !query->overlooks_reserve;
+    int64_t kept = keeps ? per_free_gpu * free_gpus(host) : 0;
     return (struct resource){asked, free - kept > held ? free - kept : held, kept};
 }
 

@@ -78,7 +78,7 @@ static void movers_find_destinations_that_their_first_choices_would_spoil(void)
     scene_place(scene, "fussy", "{'movable':true,'devices':[{'models':['T4']}]}");
     scene_cards(scene, "b", 1, "'model':'T4','memory_mib':16000", "");
     scene_cards(scene, "c", 1, "'model':'L4','memory_mib':24000", "");
-    CHECK_TEXT(plan_for(scene, "{'devices':[{'count':2}]}"), "any>c:g0 fussy>b:g0 = a:g0,g1");
+    CHECK_TEXT(plan_for(scene, "{'devices':[{'count':2}]}"), "fussy>b:g0 any>c:g0 = a:g0,g1");
     scene_free(scene);
 }
 
@@ -109,6 +109,32 @@ static void a_mover_left_with_nowhere_to_go_is_evicted(void)
     scene_free(scene);
 }
 
+static void moves_do_not_make_cards_that_the_fleet_lacks(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 2, "", "");
+    scene_cards(scene, "b", 2, "", "");
+    scene_place(scene, "x", "{'movable':true,'devices':[{}]}");
+    CHECK_TEXT(plan_for(scene, "{'instances':4,'devices':[{}]}"), "no_fit");
+    scene_free(scene);
+}
+
+static void a_mover_with_a_minimum_is_listed_before_those_that_would_undercut_it(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 1, "'sharing':'hami','memory_mib':24000", "");
+    scene_place(
+        scene, "fussy",
+        "{'movable':true,'devices':[{'sharing':'hami','memory_mib':1,'min_memory_mib':24000}]}");
+    scene_place(scene, "large",
+                "{'movable':true,'devices':[{'sharing':'hami','memory_mib':9000}]}");
+    scene_cards(scene, "b", 1, "'sharing':'hami','memory_mib':24000", "");
+    CHECK_TEXT(
+        plan_for(scene, "{'hosts':['a'],'devices':[{'sharing':'hami','memory_percent':100}]}"),
+        "fussy>b:g0 large>b:g0 = a:g0");
+    scene_free(scene);
+}
+
 static void a_drain_lists_what_cannot_move(void)
 {
     struct scene *scene = scene_new();
@@ -136,6 +162,8 @@ int main(void)
         TEST(movers_find_destinations_that_their_first_choices_would_spoil),
         TEST(room_is_made_for_every_instance),
         TEST(a_mover_left_with_nowhere_to_go_is_evicted),
+        TEST(moves_do_not_make_cards_that_the_fleet_lacks),
+        TEST(a_mover_with_a_minimum_is_listed_before_those_that_would_undercut_it),
         TEST(a_drain_lists_what_cannot_move),
     };
     return RUN_SUITE(tests);
