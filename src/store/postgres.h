@@ -31,6 +31,7 @@ struct postgres {
     PGconn *connection; /* or NULL */
     enum postgres_role role;
     bool expects_pause;
+    bool is_unreplicated; /* a commit of this exchange, which a failover could take back */
     size_t prepared_count;
     const char *prepared[DATABASE_STATEMENTS];
 

@@ -37,6 +37,7 @@ void postgres_disconnect(struct postgres *postgres)
     postgres->connection = NULL;
     postgres->role = POSTGRES_STANDBY;
     postgres->expects_pause = false;
+    postgres->is_unreplicated = false;
     postgres->prepared_count = 0;
 }
 
@@ -137,6 +138,8 @@ bool postgres_exchange(struct postgres *postgres, struct exchange exchange, stru
             ok = ok && visit_rows(result, &exchange, status);
         PQclear(result);
     }
+    if (postgres->is_unreplicated)
+        return lose_link(postgres, "no replica confirmed the commit", status);
     return ok;
 }
 
@@ -157,10 +160,13 @@ bool postgres_ask(struct postgres *postgres, int64_t *result, struct status *sta
     return postgres_exchange(postgres, exchange, status);
 }
 
-static void ignore_notice(void *context, const char *message)
+/* When its wait for a synchronous replica is cancelled, the server warns and reports success. The
+ * warning has no code of its own, and its text is translated. */
+static void take_notice(void *context, const PGresult *notice)
 {
-    (void)context;
-    (void)message;
+    struct postgres *postgres = context;
+    postgres->is_unreplicated |=
+        text_equal(PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION), "SyncRepWaitForLSN");
 }
 
 /* The timeouts make the server end the session, and so free the lock, of a leader that is frozen or
@@ -173,6 +179,7 @@ static bool configure(struct postgres *postgres, struct status *status)
                         "SET tcp_user_timeout = %d;"
                         "SET client_connection_check_interval = 500;"
                         "SET statement_timeout = 0;"
+                        "SET client_min_messages = warning;"
                         "SET default_transaction_isolation = 'read committed';"
                         "SET extra_float_digits = 3;"
                         "SET enable_seqscan = off;"
@@ -195,7 +202,7 @@ bool postgres_connect(struct postgres *postgres, struct status *status)
     if (PQstatus(postgres->connection) != CONNECTION_OK ||
         PQsetnonblocking(postgres->connection, true))
         return lose_link(postgres, NULL, status);
-    PQsetNoticeProcessor(postgres->connection, ignore_notice, NULL);
+    PQsetNoticeReceiver(postgres->connection, take_notice, postgres);
     if (configure(postgres, status))
         return true;
     postgres_disconnect(postgres);

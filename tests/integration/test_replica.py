@@ -1,6 +1,8 @@
 """A PostgreSQL primary with a synchronous hot standby."""
 
+import itertools
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import Case, gpu_host, wait_until
 from postgres import Postgres, needs_postgres
@@ -34,6 +36,18 @@ class Replica(Case):
             self.primary.crash()
             self.replica.sql("SELECT pg_promote()")
             workload.advance(100)
+
+    def test_a_commit_whose_wait_for_the_replica_is_cancelled_is_not_acknowledged(self):
+        daemon = self.start_daemon(db=self.both)
+        self.primary.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
+        self.primary.sql("SELECT pg_reload_conf()")
+        cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        # The setting takes a moment to arrive, so the first changes may still pass.
+        replies = (daemon.api.send("PUT", f"/v1/hosts/h{n}", gpu_host()) for n in itertools.count())
+        with ThreadPoolExecutor() as pool:
+            refusal = pool.submit(next, (reply for reply in replies if reply.status != 201))
+            wait_until(lambda: self.primary.sql(cancel), "a commit that waits")
+            self.assert_problem(refusal.result(), 503, "unavailable", "no replica confirmed")
 
 
 if __name__ == "__main__":
