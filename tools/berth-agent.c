@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -35,7 +36,7 @@ static const struct command command = {
     .summary = "Discover this host's devices, register them with berthd and send heartbeats.",
     .details = "With --sysfs or any option after it, only the sources named are read.\n"
                "BERTH_SERVER and BERTH_TOKEN stand in for --server and --token-file.\n",
-    .examples = "berth-agent --server http://scheduler:7420\n"
+    .examples = "berth-agent --server https://scheduler:7420\n"
                 "berth-agent --print\n"
                 "nvidia-smi -q -x | berth-agent --print --nvidia-smi-xml -\n",
     .options = {general_options, file_options},
@@ -112,6 +113,11 @@ static bool check_usage(const struct options *options, struct status *status)
         return status_fail(status, STATUS_INVALID,
                            "--nvidia-smi-topo names no cards: add --nvidia-smi-xml or "
                            "--nvidia-smi-csv");
+    const char *dcgm = options_text(options, "dcgm");
+    if (dcgm && strstr(dcgm, "://") && strchr(dcgm, '@'))
+        return status_fail(status, STATUS_INVALID,
+                           "--dcgm: every user of this machine could read the password; put the "
+                           "URL in the configuration file");
     const char *sharing = options_text(options, "sharing");
     int mode;
     return !sharing ||

@@ -227,7 +227,8 @@ class Configuration(MachineCase):
         self.assertIn("names card GPU-9", self.attempt(0).stderr)
 
     def test_wrong_usage(self):
-        for flags in [("--nvidia-smi-topo", "x"), ("--sharing", "shared"), ("--once",)]:
+        password = ("--dcgm", f"http://reader:sesame@127.0.0.1:{free_port()}/metrics")
+        for flags in [("--nvidia-smi-topo", "x"), ("--sharing", "shared"), ("--once",), password]:
             run("berth-agent", *self.machine.arguments(), "--print", *flags, expect=2)
 
     def test_a_pasted_listing_reads_like_the_original(self):
