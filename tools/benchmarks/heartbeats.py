@@ -1,8 +1,8 @@
 """What 10,000 agents cost the daemon, and what one agent costs its host.
 
 Each host has 8 cards and its own connection, and reports every 10 s with new readings. As from a
-real agent, one report in 61 is the whole inventory. The daemon runs once with its defaults, and once
-with so low a limit on connections that each host has to connect again each time.
+real agent, one report in 61 is the whole inventory. The daemon runs once with its defaults, and
+once with so low a limit on connections that each host has to connect again each time.
 """
 
 import http.client
