@@ -115,6 +115,22 @@ static struct part *part_of(struct reader *reader, size_t card, const struct sam
     return &parts[reader->part_count++];
 }
 
+static bool is_fatal(size_t metric, double value)
+{
+    for (size_t i = 0; metric == XID && i < COUNT_OF(fatal_xids); i++)
+        if (value == fatal_xids[i])
+            return true;
+    return false;
+}
+
+/* An XID is a code and not an amount, so a fatal one goes before any other. */
+static bool outweighs(size_t metric, double value, struct reading old)
+{
+    if (old.known && is_fatal(metric, value) != is_fatal(metric, old.value))
+        return is_fatal(metric, value);
+    return !old.known || value > old.value;
+}
+
 /* A series without a pod is the total. Those with one repeat it or split it: never add them up. */
 static void enter_value(struct part *part, const struct sample *sample, bool is_podless)
 {
@@ -122,8 +138,8 @@ static void enter_value(struct part *part, const struct sample *sample, bool is_
         if (strcasecmp(sample->name, metrics[i].name) != 0 ||
             !(sample->value >= 0 && sample->value <= metrics[i].most))
             continue;
-        bool is_larger = !part->values[i].known || sample->value > part->values[i].value;
-        if (is_podless == part->is_podless[i] ? is_larger : is_podless) {
+        bool same_footing = i == XID || is_podless == part->is_podless[i];
+        if (same_footing ? outweighs(i, sample->value, part->values[i]) : is_podless) {
             part->values[i] = reading_of(sample->value);
             part->is_podless[i] = is_podless;
         }
@@ -172,7 +188,7 @@ static void sum_instances(const struct reader *reader, size_t card, struct readi
         add_to(&load, part->values[ENGINE_ACTIVE], size);
         add_to(&slices, (struct reading){1, part->values[ENGINE_ACTIVE].known}, size);
         for (size_t metric = TEMPERATURE; metric < METRIC_COUNT; metric++)
-            if (!values[metric].known || part->values[metric].value > values[metric].value)
+            if (outweighs(metric, part->values[metric].value, values[metric]))
                 values[metric] = part->values[metric];
     }
     if (!values[MEMORY_USED].known)
@@ -196,9 +212,8 @@ static void read_memory(struct device *card, const struct reading *values)
 
 static void read_health(struct host *host, struct device *card, const struct reading *values)
 {
-    for (size_t i = 0; i < COUNT_OF(fatal_xids); i++)
-        if (values[XID].value == fatal_xids[i])
-            cards_mark_sick(host, card, arena_format(&host->arena, "XID error %g", fatal_xids[i]));
+    if (is_fatal(XID, values[XID].value))
+        cards_mark_sick(host, card, arena_format(&host->arena, "XID error %g", values[XID].value));
     if (values[DOUBLE_BIT_ERRORS].value > 0)
         cards_mark_sick(host, card, "uncorrectable memory errors");
     if (values[REMAP_FAILED].value > 0)

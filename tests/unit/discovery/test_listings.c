@@ -191,6 +191,13 @@ static void a_part_of_a_gpu_instance_is_not_offered_as_the_whole(void)
     CHECK_INT(count_new_places(card("GPU-aaaa")->mig), 0);
 }
 
+static void a_fatal_xid_is_not_hidden_by_a_larger_code(void)
+{
+    REQUIRE(read_text(dcgm_read, "DCGM_FI_DEV_XID_ERRORS{UUID=\"GPU-1\",pod=\"a\"} 79\n"
+                                 "DCGM_FI_DEV_XID_ERRORS{UUID=\"GPU-1\"} 94\n"));
+    CHECK_TEXT(card("GPU-1")->health_reason, "XID error 79");
+}
+
 static void series_of_pods_are_never_summed_and_those_of_instances_are(void)
 {
     use_fixture(read_text, dcgm_read, "dcgm.prom");
@@ -268,6 +275,7 @@ int main(void)
         TEST(instances_without_positions_allow_no_new_cut),
         TEST(the_mig_commands_give_names_positions_and_profiles),
         TEST(a_part_of_a_gpu_instance_is_not_offered_as_the_whole),
+        TEST(a_fatal_xid_is_not_hidden_by_a_larger_code),
         TEST(series_of_pods_are_never_summed_and_those_of_instances_are),
         TEST(rocm_is_read_whatever_its_keys_case),
         TEST(a_wrong_or_truncated_file_is_named_with_its_line),
