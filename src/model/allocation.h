@@ -33,6 +33,7 @@ struct placement {
     size_t grant_count;
     int32_t instance;    /* its number, which it keeps when others are released */
     bool is_destination; /* of a move; it does not count towards a quota */
+    bool is_lifted;      /* booked, but uncharged while something is tried */
     const struct request *request;
     struct allocation *allocation; /* NULL while it is only being tried */
 

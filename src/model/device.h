@@ -106,7 +106,8 @@ struct device {
     uint16_t parent_index; /* its own index if it has no listed parent */
     uint16_t group_index;  /* the first device of its IOMMU group; its own unless exclusive */
     int32_t illegal_holders;
-    uint64_t card_sets; /* bit n: it is in the host's set n */
+    int32_t lifted_holders; /* booked, but left out of `use` while something is tried */
+    uint64_t card_sets;     /* bit n: it is in the host's set n */
     struct host *host;
     uint64_t id_hash; /* spares most comparisons a visit to the string */
     RB_ENTRY(device) by_uuid;

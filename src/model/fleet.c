@@ -151,23 +151,40 @@ static void detach(struct fleet *fleet, struct placement *placement)
     placement->host = NULL;
 }
 
+/* The placement must be attached. */
+static void mark_lifted(struct placement *placement, bool lifted)
+{
+    if (placement->is_lifted == lifted)
+        return;
+    placement->is_lifted = lifted;
+    for (size_t i = 0; i < placement->grant_count; i++)
+        placement->grants[i].device->lifted_holders += lifted ? 1 : -1;
+}
+
 void fleet_charge(struct fleet *fleet, struct placement *placement)
 {
     struct host *host = fleet_find_host(fleet, placement->host_name);
     assert(host && !placement->host);
     attach(fleet, host, placement);
+    mark_lifted(placement, false);
     if (placement->request->group.name)
         RB_INSERT(group_tree, &fleet->group_members, placement);
     refresh(fleet, host);
 }
 
-void fleet_uncharge(struct fleet *fleet, struct placement *placement)
+static void uncharge(struct fleet *fleet, struct placement *placement)
 {
     struct host *host = placement->host;
     if (placement->request->group.name)
         RB_REMOVE(group_tree, &fleet->group_members, placement);
     detach(fleet, placement);
     refresh(fleet, host);
+}
+
+void fleet_uncharge(struct fleet *fleet, struct placement *placement)
+{
+    mark_lifted(placement, placement->allocation != NULL);
+    uncharge(fleet, placement);
 }
 
 bool fleet_knows(const struct fleet *fleet, const struct placement *placement,
@@ -263,9 +280,9 @@ void fleet_add_allocation(struct fleet *fleet, struct allocation *allocation)
 void fleet_remove_allocation(struct fleet *fleet, struct allocation *allocation)
 {
     for (size_t i = 0; i < allocation->placements.count; i++)
-        fleet_uncharge(fleet, &allocation->placements.items[i]);
+        uncharge(fleet, &allocation->placements.items[i]);
     for (size_t i = 0; i < allocation->destination.count; i++)
-        fleet_uncharge(fleet, &allocation->destination.items[i]);
+        uncharge(fleet, &allocation->destination.items[i]);
     RB_REMOVE(allocation_tree, &fleet->allocations, allocation);
     fleet->allocation_count--;
 }

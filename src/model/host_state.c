@@ -11,6 +11,12 @@ struct card_state {
     uint64_t rest;
 };
 
+/* To try a host without a holder is to try it without that holder's guest. */
+static bool has_unknown_guest(const struct device *device)
+{
+    return device->guests.count > (size_t)device->use.holders + (size_t)device->lifted_holders;
+}
+
 static enum bar own_bar(const struct device *device)
 {
     if (device->missing)
@@ -21,7 +27,7 @@ static enum bar own_bar(const struct device *device)
         return BAR_CORDONED;
     if (device->doubled)
         return BAR_DOUBLE;
-    if (device->guests.count > (size_t)device->use.holders)
+    if (has_unknown_guest(device))
         return BAR_STRANGER;
     return device->illegal_holders ? BAR_ILLEGAL : BAR_NONE;
 }
@@ -29,7 +35,7 @@ static enum bar own_bar(const struct device *device)
 /* A guest that only the host knows of excludes the device's kin just as a holder does. */
 static bool is_occupied(const struct device *device)
 {
-    return device->use.holders > 0 || device->guests.count > 0;
+    return device->use.holders > 0 || has_unknown_guest(device);
 }
 
 static void bar_kin(struct host *host)

@@ -213,7 +213,7 @@ bool host_derive_structure(struct host *host, struct status *status)
         struct device *device = &host->devices[i];
         host->order[i] = device->parent_index = device->group_index = i;
         device->use = (struct card_use){0};
-        device->illegal_holders = 0;
+        device->illegal_holders = device->lifted_holders = 0;
         device->has_kin = device->doubled = device->has_namesake = false;
         device->is_gpu = text_equal_nocase(device->type, "gpu");
         device->host = host;

@@ -21,18 +21,7 @@ void search_begin(struct search *search, const struct query *query, const struct
     search->weighs_links = search->found = false;
 }
 
-static bool shares_group_with_kept(const struct search *search, size_t index)
-{
-    const struct host *host = search->host;
-    for (size_t i = 0; i < host->device_count; i++)
-        if (host_same_iommu_group(host, i, index) &&
-            query_kept_grant(search->query, &host->devices[i], NULL))
-            return true;
-    return false;
-}
-
-/* An amendment may keep what it has, whatever has happened to the card or the host. Its own guest,
- * which the books do not show while it is judged, is no reason against more. */
+/* An amendment may keep what it has, whatever has happened to the card or the host. */
 static bool amendment_admits(const struct search *search, const struct pick *pick)
 {
     const struct device *device = &search->host->devices[pick->device];
@@ -43,10 +32,7 @@ static bool amendment_admits(const struct search *search, const struct pick *pic
         return true;
     if (!host_is_open(search->host))
         return search->rules < RULES_WITHHELD;
-    if (device->bar == BAR_STRANGER && kept)
-        return device->guests.count == (size_t)device->use.holders + 1;
-    if (device->bar == BAR_IOMMU && shares_group_with_kept(search, pick->device))
-        return true;
+
     return !device->bar || search->rules < rules_of_bar(device->bar);
 }
 
