@@ -124,7 +124,49 @@ static bool check_route(const struct allocation *mover, const struct placements 
     return true;
 }
 
-static bool start_move(struct operation *op, const struct move *move)
+static bool is_to_leave(const struct plan *plan, const struct placement *member)
+{
+    const char *id = member->allocation->id;
+    for (size_t i = 0; i < plan->eviction_count; i++)
+        if (text_equal(plan->evictions[i].id, id))
+            return true;
+    for (size_t i = 0; !member->is_destination && i < plan->move_count; i++)
+        if (text_equal(plan->moves[i].id, id) &&
+            placements_find(&plan->moves[i].to, member->instance))
+            return true;
+    return false;
+}
+
+/* A mover's group is judged without the members that the plan takes away, or the first of a group
+ * that is kept together could never go. Those on a destination stay, since their cards are not free
+ * yet. */
+static bool place_mover(struct operation *op, const struct plan *plan, const struct move *move,
+                        struct allocation *mover)
+{
+    struct arena arena = {0};
+    struct placement **lifted = NULL;
+    size_t count = 0;
+    for (struct placement *member = fleet_first_member(op->fleet, mover->request); member;
+         member = fleet_next_member(member)) {
+        if (!is_to_leave(plan, member) || placements_use_host(&move->to, member->host_name))
+            continue;
+        lifted = arena_grow(&arena, lifted, count, sizeof(struct placement *));
+        if (!lifted) {
+            arena_clear(&arena);
+            return status_no_memory(op->status);
+        }
+        lifted[count++] = member;
+    }
+    for (size_t i = 0; i < count; i++)
+        fleet_uncharge(op->fleet, lifted[i]);
+    bool fits = place_all(op, mover, &move->to, &mover->destination);
+    for (size_t i = 0; i < count; i++)
+        fleet_charge(op->fleet, lifted[i]);
+    arena_clear(&arena);
+    return fits;
+}
+
+static bool start_move(struct operation *op, const struct plan *plan, const struct move *move)
 {
     struct allocation *before = find_unchanged(op, move->id, move->generation);
     if (!before || !move_is_possible(before, op->status) ||
@@ -135,7 +177,7 @@ static bool start_move(struct operation *op, const struct move *move)
         return status_no_memory(op->status);
     for (size_t i = 0; i < move->to.count; i++)
         fleet_uncharge(op->fleet, placements_find(&before->placements, move->to.items[i].instance));
-    bool fits = place_all(op, after, &move->to, &after->destination);
+    bool fits = place_mover(op, plan, move, after);
     trial_restore(op->fleet, before);
     if (fits)
         return move_start(op, before, after);
@@ -240,7 +282,7 @@ static bool apply(struct operation *op, const struct plan_order *order, struct r
         !ledger_cordon(op->ledger, op->call, order->cordon, NULL, true, op->status))
         return false;
     for (size_t i = 0; i < plan->move_count; i++)
-        if (!start_move(op, &plan->moves[i]))
+        if (!start_move(op, plan, &plan->moves[i]))
             return blame_change(op->status);
     return !request || book(op, plan, order->id, request) || blame_change(op->status);
 }
