@@ -22,6 +22,7 @@ struct tenant {
     int64_t instances, cpu_milli;
     bool can_move, can_be_evicted;
     bool is_lifted;
+    bool is_whole; /* lifting it takes its instances on other hosts too */
     enum fate fate;
     struct placements to; /* once it has been relocated */
     int64_t turn;         /* rises in the order in which destinations were found */
@@ -74,6 +75,8 @@ struct tenants_of_host tenants_list(struct planner *planner, const struct host *
 const char *why_unmovable(const struct allocation *allocation);
 bool can_be_evicted(const struct allocation *allocation, const struct request *by);
 void tenant_lift(struct planner *planner, struct tenant *tenant);
+/* Lifts a victim from all its hosts. They are closed, since that room is not free yet. */
+void tenant_evict(struct planner *planner, struct tenant *tenant);
 void tenant_restore(struct planner *planner, struct tenant *tenant);
 void tenant_charge_destination(struct planner *planner, const struct tenant *tenant, bool charge);
 /* Copies into the plan what is to happen to the tenants of some hosts. The moves come in the order

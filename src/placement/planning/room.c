@@ -27,7 +27,9 @@ static void enter(struct progress *progress, const struct vacancy *vacancy)
     progress->cleared[progress->cleared_count++] = vacancy->tenants;
     for (size_t i = 0; i < vacancy->tenants.count; i++) {
         struct tenant *tenant = &vacancy->tenants.items[i];
-        if (tenant->fate != FATE_STAYS)
+        if (tenant->fate == FATE_EVICTED)
+            tenant_evict(planner, tenant);
+        else if (tenant->fate == FATE_MOVES)
             tenant_lift(planner, tenant);
         if (progress->approach != DESTINATIONS_AT_ONCE)
             tenant->to.count = 0;

@@ -109,13 +109,24 @@ static void set_lifted(struct planner *planner, struct tenant *tenant, bool lift
     tenant->is_lifted = lifted;
     const struct placements *placements = &tenant->allocation->placements;
     for (size_t i = 0; i < placements->count; i++)
-        if (text_equal(placements->items[i].host_name, tenant->host_name))
+        if (tenant->is_whole || text_equal(placements->items[i].host_name, tenant->host_name))
             set_charge(planner, &placements->items[i], !lifted);
 }
 
 void tenant_lift(struct planner *planner, struct tenant *tenant)
 {
     set_lifted(planner, tenant, true);
+}
+
+void tenant_evict(struct planner *planner, struct tenant *tenant)
+{
+    const struct placements *placements = &tenant->allocation->placements;
+    struct status status;
+    for (size_t i = 0; i < placements->count; i++)
+        names_add(&planner->closed, &planner->arena, placements->items[i].host_name);
+    names_settle(&planner->closed, SIZE_MAX, "hosts", &status);
+    tenant->is_whole = true;
+    tenant_lift(planner, tenant);
 }
 
 void tenant_restore(struct planner *planner, struct tenant *tenant)

@@ -35,7 +35,9 @@ static struct cost cost_with(struct cost cost, const struct tenant *tenant, enum
     if (fate == FATE_EVICTED) {
         cost.top_priority = priority > cost.top_priority ? priority : cost.top_priority;
         cost.victims++;
-        cost.victim_card_milli += tenant->card_milli;
+        /* It loses its instances on other hosts too. */
+        cost.victim_card_milli +=
+            tenant->card_milli * (int64_t)tenant->allocation->placements.count / tenant->instances;
     }
     return cost;
 }
