@@ -1,4 +1,5 @@
 /* Changing what an allocation asks for, where it is. */
+#include "ledger/adopted_card.h"
 #include "ledger/allocations.h"
 #include "ledger/health.h"
 #include "ledger/lifecycle.h"
@@ -29,6 +30,22 @@ static bool changes_only_terms(const struct request *old, const struct request *
     return request_equal(old, &same_terms);
 }
 
+/* A victim's cards are promised to the waiter, so the placer would pass over them as taken. */
+static bool gains_no_card(const struct allocation *victim, const struct placement *from,
+                          const struct placement *to, struct status *status)
+{
+    for (size_t i = 0; i < to->grant_count; i++) {
+        bool is_held = false;
+        for (size_t j = 0; !is_held && j < from->grant_count; j++)
+            is_held = adopted_card_is_same(&to->grants[i], &from->grants[j]);
+        if (!is_held)
+            return status_fail(status, STATUS_WRONG_STATE,
+                               "%s is to leave for %s, so it cannot be given other cards",
+                               victim->id, victim->evicted_by);
+    }
+    return true;
+}
+
 /* Each instance is amended with those before it already in their new shape. */
 static bool amend_instances(struct operation *op, struct allocation *old, struct allocation *after)
 {
@@ -40,7 +57,8 @@ static bool amend_instances(struct operation *op, struct allocation *old, struct
         fleet_uncharge(op->fleet, from);
         fits =
             placer_amend(op->ledger->placer, after->request, from, &after->arena, to, op->status) &&
-            operation_got_memory(op, &after->arena);
+            operation_got_memory(op, &after->arena) &&
+            (!old->evicted_by || gains_no_card(old, from, to, op->status));
         if (fits) {
             to->instance = from->instance;
             to->request = after->request;
