@@ -117,6 +117,8 @@ bool request_equal(const struct request *a, const struct request *b);
 /* For an entry that stands alone; request_prepare does it for a request's. Its lists of ids must be
  * settled. */
 void entry_derive(struct entry *entry);
+/* Adds all that a derived entry asks for. */
+void entry_digest(struct digest *digest, const struct entry *entry);
 
 /* Whether the device is of the entry's type and mode and has the names that it asks for. */
 bool entry_matches(const struct entry *entry, const struct device *device);

@@ -78,27 +78,31 @@ void entry_derive(struct entry *entry)
                       entry->exclude_models.count;
 }
 
+void entry_digest(struct digest *digest, const struct entry *entry)
+{
+    digest_numbers(digest, entry->count, entry->sharing, entry->memory_percent,
+                   entry->cores_percent, entry->memory_mib, entry->min_memory_mib,
+                   entry->strict_memory, entry->is_fussy);
+    digest_text(digest, entry->is_gpu ? NULL : entry->type);
+    digest_text(digest, entry->mig_profile);
+    if (!entry->is_fussy)
+        return;
+    digest_text(digest, entry->vendor);
+    digest_text(digest, entry->system);
+    digest_text(digest, entry->path);
+    digest_names(digest, &entry->models);
+    digest_names(digest, &entry->exclude_models);
+    digest_names(digest, &entry->ids);
+    digest_names(digest, &entry->exclude_ids);
+}
+
 static void derive_entry(struct request *request, struct entry *entry)
 {
     entry_derive(entry);
     request->names_cards |= names_cards(entry);
     request->card_count += entry->count;
     request->gpu_count += entry->is_gpu ? entry->count : 0;
-
-    struct digest *shape = &request->shape;
-    digest_numbers(shape, entry->count, entry->sharing, entry->memory_percent, entry->cores_percent,
-                   entry->memory_mib, entry->min_memory_mib, entry->strict_memory, entry->is_fussy);
-    digest_text(shape, entry->is_gpu ? NULL : entry->type);
-    digest_text(shape, entry->mig_profile);
-    if (!entry->is_fussy)
-        return;
-    digest_text(shape, entry->vendor);
-    digest_text(shape, entry->system);
-    digest_text(shape, entry->path);
-    digest_names(shape, &entry->models);
-    digest_names(shape, &entry->exclude_models);
-    digest_names(shape, &entry->ids);
-    digest_names(shape, &entry->exclude_ids);
+    entry_digest(&request->shape, entry);
 }
 
 bool request_prepare(struct request *request, struct status *status)

@@ -2,9 +2,11 @@
 #include "placement/engine.h"
 #include "placement/search/search.h"
 
-/* Keeping a card outweighs any number of cards of unknown memory. */
+/* Keeping a card outweighs which entry has it, and that any number of cards of unknown memory. */
 enum {
-    STANDING_OF_KEPT = LIMIT_DEVICES + 1
+    STANDING_OF_SAME_ENTRY = LIMIT_DEVICES + 1,
+    STANDING_OF_KEPT = STANDING_OF_SAME_ENTRY * (LIMIT_DEVICES + 1),
+    NO_ENTRY = -1
 };
 
 static void add_scorer(struct query *query, const struct scorer *scorer, int64_t weight)
@@ -59,6 +61,44 @@ const struct placement *query_paid_for(const struct query *query)
     return kept && text_equal(kept->request->project, query->request->project) ? kept : NULL;
 }
 
+enum likeness {
+    EQUAL_IN_PLACE,
+    EQUAL,
+    SAME_MODE,
+    LIKENESS_COUNT
+};
+
+static bool is_alike(const struct request *a, size_t i, const struct request *b, size_t j,
+                     enum likeness likeness)
+{
+    const struct entry *x = &a->entries[i], *y = &b->entries[j];
+    if (x->sharing != y->sharing || x->is_gpu != y->is_gpu ||
+        (likeness == EQUAL_IN_PLACE && i != j))
+        return false;
+    struct digest of_x = {0}, of_y = {0};
+    entry_digest(&of_x, x);
+    entry_digest(&of_y, y);
+    return likeness == SAME_MODE || digest_equal(of_x, of_y);
+}
+
+/* Entries have no names, and an amendment may add, drop, resize or reorder them. */
+static void pair_entries(struct query *query)
+{
+    const struct request *request = query->request, *old = query->kept->request;
+    bool is_paired[LIMIT_ENTRIES] = {0};
+    memset(query->kept_entries, NO_ENTRY, sizeof query->kept_entries);
+    for (enum likeness likeness = 0; likeness < LIKENESS_COUNT; likeness++) {
+        for (size_t i = 0; i < request->entry_count; i++) {
+            for (size_t j = 0; query->kept_entries[i] == NO_ENTRY && j < old->entry_count; j++) {
+                if (!is_paired[j] && is_alike(request, i, old, j, likeness)) {
+                    query->kept_entries[i] = (int8_t)j;
+                    is_paired[j] = true;
+                }
+            }
+        }
+    }
+}
+
 bool query_open(struct query *query, struct placer *placer, const struct request *request,
                 const struct placement *kept, struct status *status)
 {
@@ -72,6 +112,8 @@ bool query_open(struct query *query, struct placer *placer, const struct request
         .kept = kept,
     };
     choose_scorers(query);
+    if (kept)
+        pair_entries(query);
     if (query->quota) {
         const struct placement *paid = query_paid_for(query);
         query->budgeted =
@@ -87,18 +129,40 @@ void query_close(struct query *query)
     domains_clear(&query->domains);
 }
 
+static bool is_grant_of(const struct grant *grant, const struct device *device,
+                        const struct mig_place *place)
+{
+    return strcmp(grant->device_id, device->id) == 0 && grant->sharing == device->sharing &&
+           grant_find_place(grant, device) == place;
+}
+
 const struct grant *query_kept_grant(const struct query *query, const struct device *device,
                                      const struct mig_place *place)
 {
     const struct grant *largest = NULL;
     for (size_t i = 0; query->kept && i < query->kept->grant_count; i++) {
         const struct grant *grant = &query->kept->grants[i];
-        if (strcmp(grant->device_id, device->id) == 0 && grant->sharing == device->sharing &&
-            grant_find_place(grant, device) == place &&
+        if (is_grant_of(grant, device, place) &&
             (!largest || grant->memory_mib > largest->memory_mib))
             largest = grant;
     }
     return largest;
+}
+
+/* A running workload's shares cannot change cards, so each entry stays on its own. */
+static int64_t standing_of_kept(const struct query *query, const struct host *host,
+                                const struct pick *pick)
+{
+    int64_t standing = 0;
+    for (size_t i = 0; i < query->kept->grant_count; i++) {
+        const struct grant *grant = &query->kept->grants[i];
+        if (!is_grant_of(grant, &host->devices[pick->device], pick->place))
+            continue;
+        if (grant->entry == query->kept_entries[pick->entry])
+            return STANDING_OF_KEPT + STANDING_OF_SAME_ENTRY;
+        standing = STANDING_OF_KEPT;
+    }
+    return standing;
 }
 
 struct rank query_rank(const struct query *query, const struct host *host, const struct pick *picks,
@@ -107,8 +171,8 @@ struct rank query_rank(const struct query *query, const struct host *host, const
     struct rank rank = {0};
     for (size_t i = 0; i < count; i++) {
         rank.tiers[TIER_STANDING] -= picks[i].unverified;
-        if (query->kept && query_kept_grant(query, &host->devices[picks[i].device], picks[i].place))
-            rank.tiers[TIER_STANDING] += STANDING_OF_KEPT;
+        if (query->kept)
+            rank.tiers[TIER_STANDING] += standing_of_kept(query, host, &picks[i]);
     }
     const struct choice choice = {query->request, host, picks, count};
     for (size_t i = 0; i < query->scorer_count; i++) {

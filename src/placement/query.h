@@ -32,9 +32,10 @@ struct query {
     bool budgeted;             /* the quota may rule out some cards, so `budget` applies */
     struct budget budget;
 
-    struct domains domains;       /* in which the request's group has members */
-    const struct names *closed;   /* hosts that a plan rules out, or NULL */
-    const struct placement *kept; /* what an amendment held; NULL otherwise */
+    struct domains domains;             /* in which the request's group has members */
+    const struct names *closed;         /* hosts that a plan rules out, or NULL */
+    const struct placement *kept;       /* what an amendment held; NULL otherwise */
+    int8_t kept_entries[LIMIT_ENTRIES]; /* for each entry, the one that it continues, or -1 */
 };
 
 /* Also renews the search's steps. Close it even if this fails. */

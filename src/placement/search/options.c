@@ -107,7 +107,9 @@ static bool fill_menu(struct search *search, struct menu *menu)
 
 static bool offers_the_same(const struct search *search, const struct menu *a, const struct menu *b)
 {
-    if (a->entry->count != 1 || b->entry->count != 1 || a->end - a->first != b->end - b->first ||
+    /* In an amendment it matters which of two equal entries has a card. */
+    if (search->query->kept || a->entry->count != 1 || b->entry->count != 1 ||
+        a->end - a->first != b->end - b->first ||
         a->entry->min_memory_mib != b->entry->min_memory_mib ||
         !a->entry->mig_profile != !b->entry->mig_profile)
         return false;

@@ -81,6 +81,25 @@ static void an_old_quota_does_not_excuse_a_new_project(void)
     scene_free(scene);
 }
 
+#define SHARE(mib) "{'sharing':'hami','memory_mib':" #mib "}"
+#define SHARES(list) "{'share_cards':true,'policy':'binpack','devices':[" list "]}"
+
+static void each_entry_stays_on_its_own_card(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 2, "'sharing':'hami','memory_mib':16000", "");
+    scene_place(scene, "other", "{'devices':[{'sharing':'hami','memory_mib':9000,'ids':['g0']}]}");
+    scene_place(scene, "vm", "{'devices':[" SHARE(4000) "," SHARE(8000) "]}");
+    scene_release(scene, "other");
+    CHECK_TEXT(amend(scene, "vm", SHARES(SHARE(4000) "," SHARE(8000))), "a:g0,g1");
+    CHECK_TEXT(amend(scene, "vm", SHARES(SHARE(8000) "," SHARE(4000))), "a:g1,g0");
+    CHECK_TEXT(amend(scene, "vm", SHARES(SHARE(8000) "," SHARE(8000))), "a:g0,g1");
+    CHECK_TEXT(amend(scene, "vm", SHARES(SHARE(7000) "," SHARE(1000))), "a:g0,g1");
+    CHECK_TEXT(amend(scene, "vm", SHARES(SHARE(8000))), "a:g1");
+    CHECK_TEXT(amend(scene, "vm", SHARES(SHARE(4000))), "a:g0");
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct test tests[] = {
@@ -89,6 +108,7 @@ int main(void)
         TEST(a_project_over_its_quota_may_still_shrink),
         TEST(its_own_guest_and_iommu_group_do_not_stop_a_hot_attach),
         TEST(an_old_quota_does_not_excuse_a_new_project),
+        TEST(each_entry_stays_on_its_own_card),
     };
     return RUN_SUITE(tests);
 }
