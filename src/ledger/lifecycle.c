@@ -180,6 +180,19 @@ struct allocation *lifecycle_find(const struct operation *op, const char *id)
     return (struct allocation *)ledger_find(op->ledger, op->call, id, op->status);
 }
 
+/* Naming the server's default policy is the same as naming none. */
+static bool is_repeat(const struct ledger *ledger, const struct request *old,
+                      const struct request *request)
+{
+    enum policy usual = ledger->options.policies.default_policy;
+    struct request respelt = *request;
+    if (old->policy == POLICY_DEFAULT && request->policy == usual)
+        respelt.policy = POLICY_DEFAULT;
+    else if (old->policy == usual && request->policy == POLICY_DEFAULT)
+        respelt.policy = usual;
+    return request_equal(old, &respelt);
+}
+
 bool lifecycle_check_id(const struct operation *op, const char *id, const struct request *request,
                         bool *is_new)
 {
@@ -192,7 +205,7 @@ bool lifecycle_check_id(const struct operation *op, const char *id, const struct
                status_fail(op->status, STATUS_STALE_GENERATION, "there is no allocation %s", id);
     if (!is_within_reach(op->call, existing, op->status))
         return false;
-    return request_equal(existing->request, request) ||
+    return is_repeat(op->ledger, existing->request, request) ||
            status_fail(op->status, STATUS_ID_CONFLICT,
                        "%s is allocated for another request; amend or release it", id);
 }

@@ -248,9 +248,23 @@ static void pinned_cards_cannot_move(void)
     books_close();
 }
 
+static void the_default_policy_may_be_spelt_out_in_a_repeat(void)
+{
+    books_open();
+    OK(put_cards("a", 2));
+    OK(place("silent", ONE_GPU));
+    OK(place("silent", GPU_AND("'policy':'pack'")));
+    CHECK_TEXT(books.answer, "repeated");
+    OK(place("named", GPU_AND("'policy':'pack'")));
+    OK(place("named", ONE_GPU));
+    FAILS(place("silent", GPU_AND("'policy':'spread'")), STATUS_ID_CONFLICT, "another request");
+    books_close();
+}
+
 int main(void)
 {
     const struct test tests[] = {
+        TEST(the_default_policy_may_be_spelt_out_in_a_repeat),
         TEST(a_repeat_is_answered_and_another_request_refused),
         TEST(simultaneous_requests_do_not_overfill_a_card),
         TEST(only_a_release_frees_a_card),
