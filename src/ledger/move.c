@@ -78,6 +78,7 @@ static struct request *onward_request(const struct allocation *allocation,
         if (is_ordered(source, order)) {
             request->instances++;
             names_add(&request->exclude_hosts, &request->arena, source->host_name);
+            names_add(&request->source_hosts, &request->arena, source->host_name);
         }
     }
     return trial_prepare(request, status);

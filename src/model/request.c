@@ -82,6 +82,7 @@ struct request *request_clone(const struct request *request)
     copy->group.over = arena_text(arena, request->group.over);
     copy->hosts = names_copy(arena, &request->hosts);
     copy->exclude_hosts = names_copy(arena, &request->exclude_hosts);
+    copy->source_hosts = names_copy(arena, &request->source_hosts);
     copy->prefer_hosts = names_copy(arena, &request->prefer_hosts);
     copy->require_labels = labels_copy(arena, &request->require_labels);
     copy->exclude_labels = labels_copy(arena, &request->exclude_labels);

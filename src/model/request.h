@@ -80,6 +80,7 @@ struct request {
     const char *owner;
     struct names hosts; /* none: any */
     struct names exclude_hosts;
+    struct names source_hosts; /* those of them that a move leaves; only to word a refusal */
     struct names prefer_hosts;
     struct labels require_labels;
     struct labels exclude_labels;

@@ -59,6 +59,7 @@ static bool check_fields(struct request *request, struct status *status)
            text_require_name(request->group.over, "group.over", status) &&
            names_settle(&request->hosts, LIMIT_HOST_NAMES, "hosts", status) &&
            names_settle(&request->exclude_hosts, LIMIT_HOST_NAMES, "exclude_hosts", status) &&
+           names_settle(&request->source_hosts, LIMIT_HOST_NAMES, "from", status) &&
            names_settle(&request->prefer_hosts, LIMIT_HOST_NAMES, "prefer_hosts", status) &&
            labels_check(&request->require_labels, "labels.require", status) &&
            labels_check(&request->exclude_labels, "labels.exclude", status) &&

@@ -22,6 +22,30 @@ static void add_rejection(struct report *report, const char *predicate, size_t h
             (struct rejection){predicate, hosts, example};
 }
 
+static bool allows_no_known_host(const struct query *query)
+{
+    const struct names *allowed = &query->request->hosts;
+    for (size_t i = 0; i < allowed->count; i++)
+        if (fleet_find_host(query->placer->fleet, allowed->items[i]))
+            return false;
+    return allowed->count > 0;
+}
+
+static const char *example_of(const struct query *query, const struct host *nearest,
+                              size_t position, struct arena *arena)
+{
+    char reason[REASON_SIZE] = "";
+    if (chain_scope(position) != SCOPE_REQUEST && allows_no_known_host(query)) {
+        say(reason, "there is no host ");
+        say_names(reason, &query->request->hosts, "or");
+        return arena_text(arena, reason);
+    }
+    chain_describe(query, nearest, position, reason);
+    return chain_scope(position) == SCOPE_REQUEST
+               ? arena_text(arena, reason)
+               : arena_format(arena, "%s: %s", nearest->name, reason);
+}
+
 static void reject_hosts(const struct query *query, struct report *report)
 {
     const struct fleet *fleet = query->placer->fleet;
@@ -39,17 +63,10 @@ static void reject_hosts(const struct query *query, struct report *report)
     report->feasible = tallies[CHAIN_PASSED].hosts;
     if (fleet->host_count == 0)
         add_rejection(report, "hosts", 0, "no hosts are registered");
-    for (size_t i = 0; i < CHAIN_PASSED; i++) {
-        if (tallies[i].hosts == 0)
-            continue;
-        char reason[REASON_SIZE];
-        chain_describe(query, tallies[i].nearest, i, reason);
-        add_rejection(
-            report, chain_name(query, i), tallies[i].hosts,
-            chain_scope(i) == SCOPE_REQUEST
-                ? arena_text(&report->arena, reason)
-                : arena_format(&report->arena, "%s: %s", tallies[i].nearest->name, reason));
-    }
+    for (size_t i = 0; i < CHAIN_PASSED; i++)
+        if (tallies[i].hosts)
+            add_rejection(report, chain_name(query, i), tallies[i].hosts,
+                          example_of(query, tallies[i].nearest, i, &report->arena));
 }
 
 /* Fails as batch_place does. */
@@ -65,6 +82,22 @@ static bool try_all_instances(struct query *query, int32_t *most_placed, struct 
     *most_placed = batch.most_placed;
     arena_clear(&arena);
     return placed;
+}
+
+/* A host that takes some instances is no rejection, so its sick cards would go unmentioned. */
+static void say_sick_cards(char reason[REASON_SIZE], const struct query *query)
+{
+    for (const struct host *host = fleet_host_after(query->placer->fleet, NULL); host;
+         host = fleet_next_host(host)) {
+        char sick[REASON_SIZE];
+        sick[0] = '\0';
+        predicate_card_health.describe(query, host, sick);
+        if (*sick && chain_passes(query, host, SCOPE_HOST) &&
+            chain_passes(query, host, SCOPE_CLASS)) {
+            say(reason, "; on %s, %s", host->name, sick);
+            return;
+        }
+    }
 }
 
 /* Says why the instances do not all fit, if hosts can take one but that is so. */
@@ -94,6 +127,8 @@ static bool reject_instances(struct query *query, struct report *report, struct 
     } else {
         say(reason, ", and the hosts that fit have room for %d", room);
     }
+    if (!over_quota)
+        say_sick_cards(reason, query);
     add_rejection(report, over_quota ? "quota" : "instances", report->feasible,
                   arena_text(&report->arena, reason));
     return true;

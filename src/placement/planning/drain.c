@@ -19,6 +19,7 @@ static void add_stranded(struct planner *planner, const struct tenant *tenant, s
     elsewhere.instances = (int32_t)tenant->to.count;
     elsewhere.exclude_hosts = names_copy(&planner->arena, &elsewhere.exclude_hosts);
     names_add(&elsewhere.exclude_hosts, &planner->arena, tenant->host_name);
+    names_add(&elsewhere.source_hosts, &planner->arena, tenant->host_name);
     struct status status = {.code = STATUS_SEARCH_LIMIT};
     struct report report = {0};
     if (planner_spend(planner, 4 * (int64_t)planner->placer->fleet->host_count) &&

@@ -13,16 +13,46 @@ static int32_t count_matching(const struct query *query, const struct entry *ent
     return count;
 }
 
+/* A device that the entry would match if it asked for another sharing mode, or NULL. */
+static const struct device *in_other_mode(const struct query *query, const struct entry *entry,
+                                          const struct host *host)
+{
+    struct entry any_mode = *entry;
+    for (size_t at = 0, run; at < host->device_count; at += run) {
+        const struct device *device = &host->devices[host->order[at]];
+        run = query->card_by_card ? 1 : device->run;
+        any_mode.sharing = device->sharing;
+        if (device->sharing != entry->sharing && entry_matches(&any_mode, device))
+            return device;
+    }
+    return NULL;
+}
+
+static const struct device *mismatched(const struct entry *entry, const struct host *host)
+{
+    for (size_t i = 0; i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        if (text_equal_nocase(device->type, entry->type) && !entry_matches(entry, device))
+            return device;
+    }
+    return NULL;
+}
+
 static int64_t shortfall(const struct query *query, const struct host *host)
 {
     int64_t lacking = 0;
+    bool only_in_mode = true;
     for (size_t i = 0; i < query->request->entry_count; i++) {
         const struct entry *entry = &query->request->entries[i];
         int32_t count = count_matching(query, entry, host);
-        lacking += count < entry->count ? entry->count - count : 0;
+        if (count >= entry->count)
+            continue;
+        lacking += entry->count - count;
+        only_in_mode = only_in_mode && in_other_mode(query, entry, host);
     }
-    /* A host with the wrong devices says more about a mistake than one with none. */
-    return lacking ? 2 * lacking + (host->device_count == 0) : 0;
+    /* The right devices in another mode say more about a mistake than the wrong ones, and those
+     * more than none. */
+    return lacking ? 3 * lacking + !only_in_mode + (host->device_count == 0) : 0;
 }
 
 static void say_list(char reason[REASON_SIZE], const char *lead, const struct names *names)
@@ -56,14 +86,11 @@ static void describe(const struct query *query, const struct host *host, char re
         entry++;
     say_wanted(reason, entry);
     say(reason, ", has %d", count_matching(query, entry, host));
-    for (size_t i = 0; i < host->device_count; i++) {
-        const struct device *device = &host->devices[i];
-        if (text_equal_nocase(device->type, entry->type) && !entry_matches(entry, device)) {
-            say(reason, "; it has %s (%s)", device->model ? device->model : device->id,
-                sharing_names[device->sharing]);
-            return;
-        }
-    }
+    const struct device *other = in_other_mode(query, entry, host);
+    other = other ? other : mismatched(entry, host);
+    if (other)
+        say(reason, "; it has %s (%s)", other->model ? other->model : other->id,
+            sharing_names[other->sharing]);
 }
 
 const struct predicate predicate_hardware = {"devices", SCOPE_CARDS, true, shortfall, describe};

@@ -11,6 +11,10 @@ static int64_t shortfall(const struct query *query, const struct host *host)
 
 static void describe(const struct query *query, const struct host *host, char reason[REASON_SIZE])
 {
+    if (names_contain(&query->request->source_hosts, host->name)) {
+        say(reason, "is the host that it would leave");
+        return;
+    }
     if (names_contain(&query->request->exclude_hosts, host->name)) {
         say(reason, "is excluded by the request");
         return;

@@ -261,9 +261,19 @@ static void the_default_policy_may_be_spelt_out_in_a_repeat(void)
     books_close();
 }
 
+static void a_move_with_nowhere_to_go_does_not_blame_the_request(void)
+{
+    books_open();
+    OK(put_cards("a", 2));
+    OK(place("vm", ONE_GPU));
+    FAILS(move("vm", NULL, NULL), STATUS_NO_FIT, "a: is the host that it would leave");
+    books_close();
+}
+
 int main(void)
 {
     const struct test tests[] = {
+        TEST(a_move_with_nowhere_to_go_does_not_blame_the_request),
         TEST(the_default_policy_may_be_spelt_out_in_a_repeat),
         TEST(a_repeat_is_answered_and_another_request_refused),
         TEST(simultaneous_requests_do_not_overfill_a_card),

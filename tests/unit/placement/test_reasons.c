@@ -170,9 +170,41 @@ static void a_search_that_runs_out_is_not_a_refusal(void)
     scene_free(scene);
 }
 
+static void a_batch_that_lacks_a_sick_card_says_so(void)
+{
+    struct scene *scene = scene_new();
+    scene_host(scene, "a", "'devices':[{'id':'g0'},{'id':'g1','healthy':false}]");
+    CHECK_CONTAINS(scene_place(scene, "job", "{'instances':2,'devices':[{}]}"),
+                   "have room for 1; on a, g1 is unhealthy");
+    scene_free(scene);
+}
+
+static void the_right_card_in_another_mode_is_the_nearest_miss(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 1, "'model':'A100'", "");
+    scene_host(
+        scene, "b",
+        "'devices':[{'id':'g0','model':'L4'},{'id':'g1','model':'T4','sharing':'unlimited'}]");
+    CHECK_TEXT(scene_place(scene, "vm", "{'devices':[{'models':['T4']}]}"),
+               "devices: b: needs 1 exclusive card of model T4, has 0; it has T4 (unlimited)");
+    scene_free(scene);
+}
+
+static void a_misspelt_host_is_named(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 1, "", "");
+    CHECK_TEXT(scene_place(scene, "vm", "{'hosts':['nope']}"), "hosts: there is no host nope");
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct test tests[] = {
+        TEST(a_batch_that_lacks_a_sick_card_says_so),
+        TEST(the_right_card_in_another_mode_is_the_nearest_miss),
+        TEST(a_misspelt_host_is_named),
         TEST(the_nearest_miss_is_in_the_users_units),
         TEST(each_predicate_counts_the_hosts_that_it_removed),
         TEST(an_empty_fleet_says_so),
