@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "model/limits.h"
 #include "model/text.h"
 
 static const char *const system_chips[] = {"gb200", "b200", "h200", "h100", "a100", "l40s"};
@@ -56,6 +57,44 @@ bool card_name_matches_any(const char *model, const struct names *names)
 {
     for (size_t i = 0; i < names->count; i++)
         if (card_name_matches(model, names->items[i]))
+            return true;
+    return false;
+}
+
+struct names card_name_keys(const struct names *names, struct arena *arena)
+{
+    struct names keys = {0};
+    for (size_t i = 0; i < names->count; i++) {
+        char key[LIMIT_NAME_BYTES + 1];
+        size_t size = 0;
+        for (const char *at = names->items[i]; *at && size < LIMIT_NAME_BYTES; at++)
+            if (!is_separator(*at))
+                key[size++] = (char)fold(*at);
+        key[size] = '\0';
+        if (size)
+            names_add(&keys, arena, key);
+    }
+    struct status status;
+    return !arena->failed && names_settle(&keys, SIZE_MAX, "", &status) ? keys : (struct names){0};
+}
+
+static bool begins_with_key(const char *text, const struct names *keys)
+{
+    char key[LIMIT_NAME_BYTES + 1];
+    for (size_t size = 0; *text && size < LIMIT_NAME_BYTES; text = skip_separators(text)) {
+        key[size++] = (char)fold(*text++);
+        key[size] = '\0';
+        if ((!*text || is_separator(*text)) && names_contain(keys, key))
+            return true;
+    }
+    return false;
+}
+
+bool card_name_matches_keys(const char *model, const struct names *keys)
+{
+    for (const char *at = model; at && *at; at++)
+        if (!is_separator(*at) && (at == model || is_separator(at[-1])) &&
+            begins_with_key(at, keys))
             return true;
     return false;
 }

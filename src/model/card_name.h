@@ -10,6 +10,10 @@
  * "-" and "_": "a100" matches "NVIDIA A100-SXM4-80GB" and "A10" does not. NULL matches nothing. */
 bool card_name_matches(const char *model, const char *name);
 bool card_name_matches_any(const char *model, const struct names *names);
+/* The same answer for a long list, in a time that hardly depends on its length. The keys are made
+ * from valid names, in the arena, which also records a lack of memory. */
+struct names card_name_keys(const struct names *names, struct arena *arena);
+bool card_name_matches_keys(const char *model, const struct names *keys);
 
 /* The system that a model belongs to, such as "h100_sxm", or "". */
 const char *card_name_system(const char *model);

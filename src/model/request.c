@@ -58,6 +58,7 @@ static void copy_entry(struct request *request, const struct entry *from)
     entry->mig_profile = arena_text(arena, from->mig_profile);
     entry->models = names_copy(arena, &from->models);
     entry->exclude_models = names_copy(arena, &from->exclude_models);
+    entry->model_keys = entry->exclude_model_keys = (struct names){0};
     entry->ids = names_copy(arena, &from->ids);
     entry->exclude_ids = names_copy(arena, &from->exclude_ids);
 }
@@ -118,13 +119,18 @@ bool request_equal(const struct request *a, const struct request *b)
     return digest_equal(digest_whole(a), digest_whole(b));
 }
 
+static bool is_listed(const char *model, const struct names *names, const struct names *keys)
+{
+    return keys->count ? card_name_matches_keys(model, keys) : card_name_matches_any(model, names);
+}
+
 static bool has_names(const struct entry *entry, const struct device *device)
 {
     return (!entry->vendor || text_equal_nocase(entry->vendor, device->vendor)) &&
            (!entry->system || text_equal(entry->system, card_name_system(device->model))) &&
            (!entry->path || text_equal(entry->path, device->path)) &&
-           (!entry->models.count || card_name_matches_any(device->model, &entry->models)) &&
-           !card_name_matches_any(device->model, &entry->exclude_models) &&
+           (!entry->models.count || is_listed(device->model, &entry->models, &entry->model_keys)) &&
+           !is_listed(device->model, &entry->exclude_models, &entry->exclude_model_keys) &&
            (!entry->ids.count || names_contain(&entry->ids, device->id)) &&
            !names_contain(&entry->exclude_ids, device->id);
 }

@@ -54,6 +54,7 @@ struct entry {
     struct names exclude_models;
     struct names ids;
     struct names exclude_ids;
+    struct names model_keys, exclude_model_keys; /* derived by request_prepare, for long lists */
 };
 
 /* Allocations of one project that give the same name are a group. */

@@ -97,9 +97,20 @@ void entry_digest(struct digest *digest, const struct entry *entry)
     digest_names(digest, &entry->exclude_ids);
 }
 
+/* A short list is as quick to try name by name. */
+static struct names keys_if_long(const struct names *models, struct arena *arena)
+{
+    enum {
+        FEW_MODELS = 8
+    };
+    return models->count > FEW_MODELS ? card_name_keys(models, arena) : (struct names){0};
+}
+
 static void derive_entry(struct request *request, struct entry *entry)
 {
     entry_derive(entry);
+    entry->model_keys = keys_if_long(&entry->models, &request->arena);
+    entry->exclude_model_keys = keys_if_long(&entry->exclude_models, &request->arena);
     request->names_cards |= names_cards(entry);
     request->card_count += entry->count;
     request->gpu_count += entry->is_gpu ? entry->count : 0;
@@ -125,6 +136,8 @@ bool request_prepare(struct request *request, struct status *status)
         }
         derive_entry(request, &request->entries[i]);
     }
+    if (request->arena.failed)
+        return status_no_memory(status);
     return number_check(request->card_count, 0, LIMIT_DEVICES, "the sum of devices[].count",
                         status);
 }

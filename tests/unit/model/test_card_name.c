@@ -34,12 +34,44 @@ static void the_system_is_found_from_the_model(void)
     CHECK_TEXT(card_name_system(NULL), "");
 }
 
+static void draw_name(uint64_t *seed, char *name, int most)
+{
+    int size = 1 + draw(seed, most);
+    for (int i = 0; i < size; i++)
+        name[i] = "aA1 -_"[draw(seed, 6)];
+    name[size] = '\0';
+}
+
+static void keys_match_as_their_names_do(void)
+{
+    uint64_t seed = 1;
+    int matches = 0;
+    for (int round = 0; round < 5000; round++) {
+        struct arena arena = {0};
+        struct names names = {0};
+        char text[16];
+        for (int i = 0; i < 3; i++) {
+            draw_name(&seed, text, 5);
+            names_add(&names, &arena, text);
+        }
+        const struct names keys = card_name_keys(&names, &arena);
+        draw_name(&seed, text, 12);
+        bool expected = card_name_matches_any(text, &names);
+        CHECK_INT(card_name_matches_keys(text, &keys), expected);
+        CHECK(!card_name_matches_keys(NULL, &keys));
+        matches += expected;
+        arena_clear(&arena);
+    }
+    CHECK(matches > 500 && matches < 4500);
+}
+
 int main(void)
 {
     const struct test tests[] = {
         TEST(a_name_matches_a_run_of_whole_words),
         TEST(a_name_does_not_match_a_longer_one),
         TEST(the_system_is_found_from_the_model),
+        TEST(keys_match_as_their_names_do),
     };
     return RUN_SUITE(tests);
 }

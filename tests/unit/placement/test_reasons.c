@@ -199,12 +199,26 @@ static void a_misspelt_host_is_named(void)
     scene_free(scene);
 }
 
+static void a_long_list_of_models_means_what_a_short_one_does(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 1, "'model':'NVIDIA RTX 4090'", "");
+#define OTHERS "'RTX40','090','b','c','d','e','f','g','h'"
+    CHECK_CONTAINS(scene_place(scene, "vm", "{'devices':[{'models':[" OTHERS "]}]}"), "has 0");
+    CHECK_CONTAINS(
+        scene_place(scene, "vm", "{'devices':[{'exclude_models':['rtx_4090'," OTHERS "]}]}"),
+        "has 0");
+    CHECK_TEXT(scene_place(scene, "vm", "{'devices':[{'models':['rtx4090'," OTHERS "]}]}"), "a:g0");
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct test tests[] = {
         TEST(a_batch_that_lacks_a_sick_card_says_so),
         TEST(the_right_card_in_another_mode_is_the_nearest_miss),
         TEST(a_misspelt_host_is_named),
+        TEST(a_long_list_of_models_means_what_a_short_one_does),
         TEST(the_nearest_miss_is_in_the_users_units),
         TEST(each_predicate_counts_the_hosts_that_it_removed),
         TEST(an_empty_fleet_says_so),
