@@ -62,6 +62,7 @@ class MakingRoom(DaemonCase):
             self.place(name, cards(1, movable=True, group=group))
         self.add_hosts("b", 2)
         plan = self.api.post("/v1/hosts/a/drain")
+        self.assertEqual(plan["moves"][0]["to"][0]["devices"][0]["model"], "NVIDIA A100")
         half = plan | {"moves": plan["moves"][:1]}
         reply = self.api.send("POST", "/v1/plans/apply", {"plan": half})
         self.assert_problem(reply, 409, "state_changed", "together")
@@ -88,6 +89,26 @@ class MakingRoom(DaemonCase):
             self.place(f"on-{name}", cards(1, cpu_milli=1000, movable=True, prefer_hosts=[name]))
         for request in (cards(2, instances=2), {"cpu_milli": 96000, "instances": 2}):
             self.assert_problem(self.api.send("POST", "/v1/plans", request), 409, "no_fit")
+
+    def test_moves_cannot_add_to_the_memory_for_shares(self):
+        share = {"devices": [{"sharing": "hami", "memory_mib": 600}]}
+        for name in "ab":
+            self.api.put(f"/v1/hosts/{name}", gpu_host(1, 1000, "hami"))
+        self.place("vm", share | {"movable": True})
+        whole = {"instances": 2, "devices": [{"sharing": "hami", "memory_mib": 1000}]}
+        self.assert_problem(self.api.send("POST", "/v1/plans", whole), 409, "no_fit")
+
+    def test_a_plan_describes_its_cards(self):
+        host = gpu_host(1, 40960, "mig", "A100-SXM4-40GB")
+        host["devices"][0]["mig_instances"] = [{"id": "MIG-1", "profile": "7g.40gb", "start": 0}]
+        self.api.put("/v1/hosts/a", host)
+        request = {"devices": [{"sharing": "mig"}]}
+        self.place("vm", request | {"movable": True})
+        self.api.put("/v1/hosts/b", host)
+        plan = self.plan_and_apply(request | {"hosts": ["a"]})
+        for placements in (plan["placements"], plan["moves"][0]["to"]):
+            card = placements[0]["devices"][0]
+            self.assertEqual((card["model"], card["mig"]["exists"]), ("A100-SXM4-40GB", True))
 
     def test_amending_a_victim_does_not_give_its_card_away(self):
         self.add_hosts("a", 2)

@@ -100,6 +100,7 @@ bool plan_drain(struct placer *placer, const struct host *host, struct plan *pla
     for (size_t i = 0; i < tenants.count; i++)
         tenant_restore(&planner, &tenants.items[i]);
     tenants_write_plan(&planner, &tenants, 1, plan);
+    plan_link_devices(placer->fleet, plan);
     planner.out_of_memory |= plan->arena.failed;
     return planner_finish(&planner, status);
 }

@@ -60,6 +60,28 @@ enum finding planner_place(struct planner *planner, const struct request *reques
     return planner_close_query(planner, &query, placed);
 }
 
+static void link_devices(const struct fleet *fleet, const struct placements *placements)
+{
+    for (size_t i = 0; i < placements->count; i++) {
+        const struct placement *placement = &placements->items[i];
+        const struct host *host = fleet_find_host(fleet, placement->host_name);
+        for (size_t j = 0; j < placement->grant_count; j++) {
+            struct grant *grant = &placement->grants[j];
+            grant->device = host_find_device(host, grant->device_id);
+            grant->mig_place = grant_find_place(grant, grant->device);
+        }
+    }
+}
+
+void plan_link_devices(const struct fleet *fleet, struct plan *plan)
+{
+    if (plan->arena.failed)
+        return;
+    link_devices(fleet, &plan->placements);
+    for (size_t i = 0; i < plan->move_count; i++)
+        link_devices(fleet, &plan->moves[i].to);
+}
+
 struct names planner_close_host(struct planner *planner, const struct host *host)
 {
     const struct names before = planner->closed;

@@ -66,6 +66,9 @@ enum finding planner_place(struct planner *planner, const struct request *reques
 /* Returns the list as it was, for the caller to put back. */
 struct names planner_close_host(struct planner *planner, const struct host *host);
 
+/* Points the plan's grants at their devices, so that its answer can describe them. */
+void plan_link_devices(const struct fleet *fleet, struct plan *plan);
+
 /* tenants.c */
 
 /* `can_move` is by the allocation's own terms; whether it has anywhere to go is another matter. */

@@ -107,6 +107,7 @@ static void write_plan(const struct progress *progress, struct plan *plan)
     tenants_write_plan(progress->planner, progress->cleared, progress->cleared_count, plan);
     plan->placements =
         placements_copy(&plan->arena, &(struct placements){progress->placements, progress->placed});
+    plan_link_devices(progress->planner->placer->fleet, plan);
     plan->minimal = (plan->move_count == 1 && plan->eviction_count == 0) ||
                     (progress->proven && progress->request->instances == 1 &&
                      is_local(progress->planner->placer, progress->request));
