@@ -36,10 +36,14 @@ static bool collect_beside(const struct operation *op, const struct allocation *
                            tenant_filter *chosen, struct arena *arena, struct names *ids)
 {
     const struct placements ends[] = {allocation->placements, allocation->destination};
+    struct names hosts = {0};
     for (size_t end = 0; end < COUNT_OF(ends); end++)
         for (size_t i = 0; i < ends[end].count; i++)
-            add_tenants(fleet_find_host(op->fleet, ends[end].items[i].host_name), chosen,
-                        allocation, arena, ids);
+            names_add(&hosts, arena, ends[end].items[i].host_name);
+    if (!settle_ids(op, arena, &hosts))
+        return false;
+    for (size_t i = 0; i < hosts.count; i++)
+        add_tenants(fleet_find_host(op->fleet, hosts.items[i]), chosen, allocation, arena, ids);
     for (const struct placement *member = fleet_first_member(op->fleet, allocation->request);
          member; member = fleet_next_member(member))
         if (chosen(member, allocation))
