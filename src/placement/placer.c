@@ -110,14 +110,56 @@ bool placer_place_on(struct placer *placer, const struct request *request, const
     return placed;
 }
 
+static bool holds_as_much(const struct query *query, const struct grant *grant)
+{
+    for (size_t i = 0; i < query->kept->grant_count; i++) {
+        const struct grant *held = &query->kept->grants[i];
+        if (held->entry == query->kept_entries[grant->entry] &&
+            strcmp(held->device_id, grant->device_id) == 0)
+            return grant->memory_mib <= held->memory_mib;
+    }
+    return false;
+}
+
+/* A share's minimum is on what remained of its card when it came. Those who came later must not
+ * drive it off, so the minimum is waived if the share then stays where it is and does not grow. */
+static bool amend_without_minimums(struct query *query, const struct host *host,
+                                   struct arena *arena, struct placement *placement,
+                                   struct status *status)
+{
+    const struct request *request = query->request;
+    struct entry entries[LIMIT_ENTRIES];
+    bool is_waived[LIMIT_ENTRIES], any = false;
+    for (size_t i = 0; i < request->entry_count; i++) {
+        struct entry *entry = &entries[i];
+        *entry = request->entries[i];
+        is_waived[i] = entry->sharing == SHARING_HAMI && entry->min_memory_mib &&
+                       query->kept_entries[i] >= 0 &&
+                       entry->min_memory_mib <=
+                           query->kept->request->entries[query->kept_entries[i]].min_memory_mib;
+        entry->min_memory_mib = is_waived[i] ? 0 : entry->min_memory_mib;
+        any |= is_waived[i];
+    }
+    struct request waived = *request;
+    waived.entries = entries;
+    query->request = &waived;
+    bool stays = any && place_on(query, host, arena, placement, status);
+    query->request = placement->request = request;
+    for (size_t i = 0; stays && i < placement->grant_count; i++)
+        stays =
+            !is_waived[placement->grants[i].entry] || holds_as_much(query, &placement->grants[i]);
+    return stays;
+}
+
 bool placer_amend(struct placer *placer, const struct request *request, const struct placement *old,
                   struct arena *arena, struct placement *placement, struct status *status)
 {
     int32_t instance = old->instance;
+    const struct host *host = fleet_find_host(placer->fleet, old->host_name);
     struct query query;
-    bool placed =
-        query_open(&query, placer, request, old, status) &&
-        place_on(&query, fleet_find_host(placer->fleet, old->host_name), arena, placement, status);
+    bool placed = query_open(&query, placer, request, old, status) &&
+                  (amend_without_minimums(&query, host, arena, placement, status) ||
+                   place_on(&query, host, arena, placement, status));
     query_close(&query);
     if (placed)
         placement->instance = instance;

@@ -100,6 +100,21 @@ static void each_entry_stays_on_its_own_card(void)
     scene_free(scene);
 }
 
+#define ROOMY(mib, least)                                                                          \
+    "{'devices':[{'sharing':'hami','memory_mib':" #mib ",'min_memory_mib':" #least "}]}"
+
+static void later_holders_do_not_drive_a_share_off_its_card(void)
+{
+    struct scene *scene = scene_new();
+    scene_cards(scene, "a", 2, "'sharing':'hami','memory_mib':16000", "");
+    CHECK_TEXT(scene_place(scene, "vm", ROOMY(4000, 12000)), "a:g0");
+    scene_place(scene, "other", "{'devices':[{'sharing':'hami','memory_mib':9000,'ids':['g0']}]}");
+    CHECK_TEXT(amend(scene, "vm", ROOMY(3000, 12000)), "a:g0");
+    CHECK_TEXT(amend(scene, "vm", ROOMY(5000, 12000)), "a:g1");
+    CHECK_TEXT(amend(scene, "vm", ROOMY(4000, 13000)), "a:g1");
+    scene_free(scene);
+}
+
 int main(void)
 {
     const struct test tests[] = {
@@ -109,6 +124,7 @@ int main(void)
         TEST(its_own_guest_and_iommu_group_do_not_stop_a_hot_attach),
         TEST(an_old_quota_does_not_excuse_a_new_project),
         TEST(each_entry_stays_on_its_own_card),
+        TEST(later_holders_do_not_drive_a_share_off_its_card),
     };
     return RUN_SUITE(tests);
 }
