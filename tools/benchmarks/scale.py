@@ -57,10 +57,12 @@ class Line:
 
 
 @contextmanager
-def serving(database: Path, port: int) -> Iterator[int]:
-    """Yields the process id of a berthd that is ready, and ends it with kill -9."""
+def serving(database: Path) -> Iterator[tuple[int, int]]:
+    """Yields the process id and port of a berthd that is ready, and ends it with kill -9."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
     command = [str(BIN / "berthd"), "--db", str(database), "--listen", f"127.0.0.1:{port}"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command) as process:
         try:
             while True:
                 try:
@@ -70,7 +72,7 @@ def serving(database: Path, port: int) -> Iterator[int]:
                     if process.poll() is not None:
                         sys.exit(f"berthd exited with {process.returncode}")
                     time.sleep(0.02)
-            yield process.pid
+            yield process.pid, port
         finally:
             process.kill()
 
@@ -161,12 +163,14 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(database: Path, port: int) -> None:
-    with serving(database, port) as pid:
+def measure(database: Path) -> None:
+    with serving(database) as (pid, port):
         host_seconds, allocation_seconds = fill(port)
         filled_mib = peak_mib(pid)
+    stored_mib = sum(file.stat().st_size for file in database.parent.iterdir()) / 2**20
+    print(f"Filled: {filled_mib:,.0f} MiB of memory, {stored_mib:,.0f} of files.", file=sys.stderr)
     began = time.monotonic()
-    with serving(database, port) as pid, ProcessPoolExecutor(1) as pool:
+    with serving(database) as (pid, port), ProcessPoolExecutor(1) as pool:
         restart_seconds, restart_cpu = time.monotonic() - began, cpu_seconds(pid)
         line, bodies = Line(port), request_bodies()
         first = [placement_ms(line, bodies) for _ in range(300)]
@@ -180,7 +184,7 @@ def measure(database: Path, port: int) -> None:
         ["register the hosts", f"{host_seconds:.1f} s"],
         ["place the allocations", f"{ALLOCATIONS / allocation_seconds:,.0f} a second"],
         ["peak memory until then", f"{filled_mib:,.0f} MiB"],
-        ["database", f"{database.stat().st_size / 2**20:,.0f} MiB"],
+        ["database and its log", f"{stored_mib:,.0f} MiB"],
         ["restart after kill -9", f"{restart_seconds:.1f} s ({restart_cpu:.1f} s of CPU)"],
         ["peak memory after the restart and the listing", f"{restarted_mib:,.0f} MiB"],
         ["list all hosts and allocations", f"{listing.result():.1f} s"],
@@ -198,10 +202,8 @@ def measure(database: Path, port: int) -> None:
 
 
 def main() -> None:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
     with tempfile.TemporaryDirectory(prefix="berth-bench-") as folder:
-        measure(Path(folder, "berth.db"), port)
+        measure(Path(folder, "berth.db"))
 
 
 if __name__ == "__main__":
