@@ -32,7 +32,7 @@ foreach(test IN LISTS tests)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
 
-include(fuzz/fuzz.cmake OPTIONAL)
+include(fuzz/fuzz.cmake)
 
 add_test(NAME library.example COMMAND rank_hosts)
 set_tests_properties(library.example PROPERTIES PASS_REGULAR_EXPRESSION
