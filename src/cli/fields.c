@@ -57,7 +57,7 @@ static bool set_field(struct invocation *call, const struct field *field, void *
     return true;
 }
 
-bool fields_unsets(struct invocation *call, const char *flag)
+static bool fields_unsets(struct invocation *call, const char *flag)
 {
     struct names unset = options_list(&call->options, "unset");
     for (size_t i = 0; i < unset.count; i++)

@@ -39,7 +39,6 @@ bool fields_apply(struct invocation *call, const struct field *fields, void *tar
 
 /* Whether a flag or --unset names one of the fields. */
 bool fields_touched(struct invocation *call, const struct field *fields);
-bool fields_unsets(struct invocation *call, const char *flag);
 
 /* Wrong usage if --unset names a flag that is in neither list. The second may be NULL. */
 bool fields_check_unset(struct invocation *call, const struct field *first,

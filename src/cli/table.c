@@ -28,7 +28,7 @@ struct table table_open(struct invocation *call, const char *headings)
     return table;
 }
 
-void table_close(struct table *table)
+static void table_close(struct table *table)
 {
     scols_unref_table(table->columns);
     table->columns = NULL;

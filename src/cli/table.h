@@ -14,10 +14,8 @@ struct table {
 };
 
 /* The headings have commas between. One that begins with ">" is set to the right, and one that ends
- * with "?" is left out unless some row has a value for it. Every table must be printed or closed.
- */
+ * with "?" is left out unless some row has a value for it. Every table must be printed. */
 struct table table_open(struct invocation *call, const char *headings);
-void table_close(struct table *table);
 
 /* Each adds the next cell, starting a row when the last is full. NULL and "" stand for no value. */
 void table_text(struct table *table, const char *text);

@@ -69,7 +69,8 @@ void cards_mark_sick(struct host *host, struct device *card, const char *reason)
     card->health_reason = arena_text(&host->arena, terminal_escape(&host->arena, brief));
 }
 
-void cards_rename(struct host *host, struct device *card, const char *id)
+/* Links follow the card to its new id. */
+static void cards_rename(struct host *host, struct device *card, const char *id)
 {
     id = arena_text(&host->arena, id);
     if (!id)
@@ -159,7 +160,8 @@ static struct device *counterpart(const struct host *host, const struct device *
     return card && has_uuid(card) && has_uuid(other) ? NULL : card;
 }
 
-void cards_take_links(struct host *host, const struct host *other)
+/* Copies those of the other host's links that join two of these cards for the first time. */
+static void cards_take_links(struct host *host, const struct host *other)
 {
     for (size_t i = 0; i < other->link_count; i++) {
         const struct link *link = &other->links[i];

@@ -20,13 +20,9 @@ bool driver_passes_through(const char *driver);
 
 /* The first reason stays. It may be any text, such as a tool's complaint. */
 void cards_mark_sick(struct host *host, struct device *card, const char *reason);
-/* Links follow the card to its new id. */
-void cards_rename(struct host *host, struct device *card, const char *id);
 
 /* Gives `card` what it lacks of the other's names and sizes, and takes the other's readings. */
 void cards_combine(struct host *host, struct device *card, const struct device *other);
-/* Copies those of the other host's links that join two of these cards for the first time. */
-void cards_take_links(struct host *host, const struct host *other);
 
 /* Combines the cards that have the same UUID, else the same address, and adds the rest. It fails if
  * the two hosts have different UUIDs at one address. */

@@ -20,7 +20,7 @@ bool trial_decide(struct operation *op, const struct request *request, struct ar
     return placed;
 }
 
-void trial_charge(struct fleet *fleet, const struct placements *placements)
+static void trial_charge(struct fleet *fleet, const struct placements *placements)
 {
     for (size_t i = 0; i < placements->count; i++)
         if (!placements->items[i].host)

@@ -8,8 +8,7 @@
 bool trial_decide(struct operation *op, const struct request *request, struct arena *arena,
                   struct placements *placements, struct report *report);
 
-/* Both pass over the placements that are already so. */
-void trial_charge(struct fleet *fleet, const struct placements *placements);
+/* Passes over the placements that are not charged. */
 void trial_uncharge(struct fleet *fleet, const struct placements *placements);
 
 /* Charges an allocation of the fleet as it will be once it has made room: a moving one at its

@@ -4,7 +4,7 @@
 #include "library/objects.h"
 #include "model/text.h"
 
-void library_keep_fault(struct status *first, const struct status *fault)
+static void keep_fault(struct status *first, const struct status *fault)
 {
     if (first->code == STATUS_OK)
         *first = *fault;
@@ -17,7 +17,7 @@ static bool read_word(const char *word, const char *const *words, size_t count, 
     if (text_require_name(word, field, &fault) &&
         text_choose(word, words, count, field, choice, &fault))
         return true;
-    library_keep_fault(first, &fault);
+    keep_fault(first, &fault);
     return false;
 }
 
@@ -66,8 +66,8 @@ void berth_host_set_label(berth_host *host, const char *key, const char *value)
     if (host && key && value)
         labels_set(&host->host->labels, &host->host->arena, key, value);
     else if (host)
-        library_keep_fault(host->fault,
-                           &(struct status){STATUS_INVALID, "labels: needs a key and a value"});
+        keep_fault(host->fault,
+                   &(struct status){STATUS_INVALID, "labels: needs a key and a value"});
 }
 
 void berth_host_add_gpu(berth_host *host, const char *id, const char *model, const char *sharing,

@@ -22,6 +22,5 @@ struct berth_ranking {
 
 /* Sets the mode, or else keeps the fault unless there is one already. */
 bool library_read_sharing(const char *word, enum sharing *sharing, struct status *fault);
-void library_keep_fault(struct status *first, const struct status *fault);
 
 #endif
