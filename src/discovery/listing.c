@@ -91,24 +91,6 @@ struct reading listing_number(const char *text)
     return is_whole && isfinite(value) ? reading_of(value) : (struct reading){0};
 }
 
-struct lines lines_of(const struct file *file, struct arena *arena)
-{
-    return (struct lines){.rest = arena_copy(arena, file->text, file->size + 1, 1)};
-}
-
-char *lines_next(struct lines *lines)
-{
-    char *line = lines->rest;
-    if (!line || !*line)
-        return NULL;
-    char *end = line + strcspn(line, "\r\n");
-    lines->rest = end + (*end == '\r');
-    lines->rest += *lines->rest == '\n';
-    *end = '\0';
-    lines->number++;
-    return line;
-}
-
 size_t words_of(char *line, char **words, size_t most)
 {
     size_t count = 0;

@@ -50,16 +50,6 @@ const char *listing_value(const char *text);
 /* A number that a unit may follow, as in "10.3 %". Any other text is unknown. */
 struct reading listing_number(const char *text);
 
-/* A file's lines, as copies that may be changed. */
-struct lines {
-    char *rest;
-    size_t number;
-};
-/* A lack of memory is left in the arena, and gives no lines. */
-struct lines lines_of(const struct file *file, struct arena *arena);
-/* NULL at the end. */
-char *lines_next(struct lines *lines);
-
 /* Splits a line at blanks, in place. Returns the number of words, up to `most`. */
 size_t words_of(char *line, char **words, size_t most);
 /* The value of a word that is 1 to 9 digits after `prefix`, as in "GPU7"; else -1. */

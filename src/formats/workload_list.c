@@ -123,16 +123,11 @@ static bool read_line(char *line, bool *in_table, struct arena *arena, struct na
 static bool read_lines(const struct file *file, struct arena *arena, struct names *ids,
                        struct status *status)
 {
-    char *next = arena_copy(arena, file->text, file->size + 1, 1);
+    struct lines lines = lines_of(file, arena);
     bool in_table = false;
-    for (size_t number = 1; next && *next; number++) {
-        char *line = next;
-        char *end = line + strcspn(line, "\r\n");
-        next = end + (*end == '\r');
-        next += *next == '\n';
-        *end = '\0';
+    for (char *line; (line = lines_next(&lines));) {
         if (!read_line(tidy(line), &in_table, arena, ids, status)) {
-            status_prefix(status, "%s:%zu: ", file->name, number);
+            status_prefix(status, "%s:%zu: ", file->name, lines.number);
             return false;
         }
     }

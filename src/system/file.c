@@ -123,3 +123,21 @@ bool file_from_bytes(const char *name, const void *bytes, size_t size, struct fi
     file_clear(file);
     return false;
 }
+
+struct lines lines_of(const struct file *file, struct arena *arena)
+{
+    return (struct lines){.rest = arena_copy(arena, file->text, file->size + 1, 1)};
+}
+
+char *lines_next(struct lines *lines)
+{
+    char *line = lines->rest;
+    if (!line || !*line)
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    lines->rest = end + (*end == '\r');
+    lines->rest += *lines->rest == '\n';
+    *end = '\0';
+    lines->number++;
+    return line;
+}

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "model/arena.h"
 #include "model/status.h"
 
 struct file {
@@ -27,5 +28,15 @@ void file_clear(struct file *file);
 
 /* The number, from 1, of the line that has the byte at `offset`. */
 size_t file_line_at(const struct file *file, size_t offset);
+
+/* A file's lines, as copies that may be changed. */
+struct lines {
+    char *rest;
+    size_t number;
+};
+/* A lack of memory is left in the arena, and gives no lines. */
+struct lines lines_of(const struct file *file, struct arena *arena);
+/* NULL at the end. */
+char *lines_next(struct lines *lines);
 
 #endif
