@@ -1,7 +1,6 @@
 /* Verifying the books: memory against the store, and each card against its holders. */
 #include "ledger/fingerprint.h"
 #include "ledger/state.h"
-#include "model/fleet_trees.h"
 #include "model/text.h"
 
 enum {

@@ -52,6 +52,10 @@ struct quota *fleet_next_quota(const struct quota *quota);
 struct placement *fleet_first_member(const struct fleet *fleet, const struct request *request);
 struct placement *fleet_next_member(const struct placement *member);
 
+/* The devices that have this UUID, which several host names may list. */
+struct device *fleet_first_card(const struct fleet *fleet, const char *id);
+struct device *fleet_next_card(struct device *device);
+
 /* Adds a prepared host and returns the one of that name that it replaces, or NULL. It takes over
  * that one's tenants, so it must list every device that they hold. */
 struct host *fleet_put_host(struct fleet *fleet, struct host *host);
