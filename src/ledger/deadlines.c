@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "ledger/ledger.h"
-#include "ledger/static_tree.h"
+#include "model/static_tree.h"
 
 enum {
     HOSTS_PER_SWEEP = 4096,

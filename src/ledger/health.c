@@ -5,7 +5,7 @@
 
 #include "ledger/host_edit.h"
 #include "ledger/hosts.h"
-#include "ledger/static_tree.h"
+#include "model/static_tree.h"
 #include "model/text.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ledger/static_tree.h"
 #include "model/arena.h"
+#include "model/static_tree.h"
 #include "model/text.h"
 
 struct token_node {

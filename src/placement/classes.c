@@ -4,15 +4,15 @@
 #include <string.h>
 
 #include "model/limits.h"
+#include "model/static_tree.h"
 
 static int compare_names(const struct host *a, const struct host *b)
 {
     return strcmp(a->name, b->name);
 }
 
-RB_PROTOTYPE(member_tree, host, by_class, compare_names)
 // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot know the tree's invariants
-RB_GENERATE(member_tree, host, by_class, compare_names)
+STATIC_TREE(member_tree, host, by_class, compare_names)
 
 struct host *class_next_member(const struct host *member)
 {

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "model/static_tree.h"
+
 static int compare_entries(const struct kube_entry *a, const struct kube_entry *b)
 {
     return strcmp(a->key, b->key);
 }
 
 // NOLINTBEGIN(clang-analyzer-core.NullDereference): it cannot know a red-black tree's invariants
-RB_GENERATE_INTERNAL(kube_table, kube_entry, link, compare_entries, __attribute__((unused)) static)
+STATIC_TREE(kube_table, kube_entry, link, compare_entries)
 // NOLINTEND(clang-analyzer-core.NullDereference)
 
 void kube_table_add(struct kube_table *table, struct kube_entry *entry)

@@ -1,6 +1,6 @@
 /* RB_GENERATE_STATIC, which libbsd spells with an `__unused` that it does not define on Linux. */
-#ifndef BERTH_LEDGER_STATIC_TREE_H
-#define BERTH_LEDGER_STATIC_TREE_H
+#ifndef BERTH_MODEL_STATIC_TREE_H
+#define BERTH_MODEL_STATIC_TREE_H
 
 #include <bsd/sys/tree.h>
 
