@@ -86,7 +86,7 @@ bool ledger_cordon(struct ledger *ledger, const struct call *call, const char *n
 static bool has_labels(const struct host *host, const struct labels *selector)
 {
     for (size_t i = 0; i < selector->count; i++)
-        if (!text_equal(host_label(host, selector->items[i].key), selector->items[i].value))
+        if (!host_has_label(host, &selector->items[i]))
             return false;
     return true;
 }

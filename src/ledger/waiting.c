@@ -68,13 +68,6 @@ static bool is_victim(const struct placement *tenant, const void *waiter)
     return text_equal(tenant->allocation->evicted_by, ((const struct allocation *)waiter)->id);
 }
 
-static const char *domain_of(const struct host *host, const char *over)
-{
-    if (text_equal(over, "host"))
-        return host->name;
-    return text_equal(over, "zone") ? host->zone : host_label(host, over);
-}
-
 static bool is_beside_rival(const struct fleet *fleet, const struct placement *placement,
                             const struct host *host)
 {
@@ -84,7 +77,7 @@ static bool is_beside_rival(const struct fleet *fleet, const struct placement *p
     for (const struct placement *member = fleet_first_member(fleet, placement->request); member;
          member = fleet_next_member(member))
         if (member->allocation != placement->allocation &&
-            text_equal(domain_of(member->host, group->over), domain_of(host, group->over)))
+            text_equal(host_domain(member->host, group->over), host_domain(host, group->over)))
             return true;
     return false;
 }

@@ -215,6 +215,13 @@ bool host_has_label(const struct host *host, const struct label *label)
     return text_equal(host_label(host, label->key), label->value);
 }
 
+const char *host_domain(const struct host *host, const char *over)
+{
+    if (strcmp(over, "host") == 0)
+        return host->name;
+    return strcmp(over, "zone") == 0 ? host->zone : host_label(host, over);
+}
+
 bool host_same_iommu_group(const struct host *host, size_t a, size_t b)
 {
     return a != b && host->devices[a].group_index == host->devices[b].group_index;

@@ -128,6 +128,8 @@ bool host_prepare(struct host *host, struct status *status);
 struct device *host_find_device(const struct host *host, const char *id);
 const char *host_label(const struct host *host, const char *key);
 bool host_has_label(const struct host *host, const struct label *label);
+/* Its name, zone or label's value, as a group's `over` says. NULL if it lacks that. */
+const char *host_domain(const struct host *host, const char *over);
 
 /* Of two devices, by index. The host must have `closeness`. */
 static inline uint16_t host_closeness(const struct host *host, size_t a, size_t b)

@@ -8,13 +8,6 @@ struct domain {
     UT_hash_handle hh;
 };
 
-const char *domain_of(const struct group *group, const struct host *host)
-{
-    if (strcmp(group->over, "host") == 0)
-        return host->name;
-    return strcmp(group->over, "zone") == 0 ? host->zone : host_label(host, group->over);
-}
-
 bool domains_contain(const struct domains *domains, const char *name)
 {
     struct domain *domain;
@@ -55,7 +48,7 @@ bool domains_add_members(struct domains *domains, const struct fleet *fleet,
 {
     for (const struct placement *member = fleet_first_member(fleet, request); member;
          member = fleet_next_member(member)) {
-        const char *name = domain_of(&request->group, member->host);
+        const char *name = host_domain(member->host, request->group.over);
         if (name && !domains_add(domains, name))
             return false;
     }

@@ -4,9 +4,6 @@
 
 #include "model/fleet.h"
 
-/* NULL if the host lacks the zone or label. */
-const char *domain_of(const struct group *group, const struct host *host);
-
 /* A set of domains, whose names are not copied. Ready when zeroed. */
 struct domains {
     struct domain *by_name;

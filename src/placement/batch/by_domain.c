@@ -37,7 +37,7 @@ bool batch_sort_by_domain(const struct group *group, struct contenders *contende
     struct contender *by_rank = arena_copy(&arena, contenders->items, count, sizeof *by_rank);
     if (residents && by_rank) {
         for (size_t i = 0; i < count; i++)
-            residents[i] = (struct resident){domain_of(group, by_rank[i].host), i, i};
+            residents[i] = (struct resident){host_domain(by_rank[i].host, group->over), i, i};
         qsort(residents, count, sizeof *residents, compare_by_name);
         for (size_t i = 1; i < count; i++)
             if (strcmp(residents[i].domain, residents[i - 1].domain) == 0)
@@ -53,9 +53,9 @@ bool batch_sort_by_domain(const struct group *group, struct contenders *contende
 
 size_t batch_domain_end(const struct group *group, const struct contenders *contenders, size_t at)
 {
-    const char *domain = domain_of(group, contenders->items[at].host);
+    const char *domain = host_domain(contenders->items[at].host, group->over);
     while (++at < contenders->count &&
-           strcmp(domain_of(group, contenders->items[at].host), domain) == 0) {
+           strcmp(host_domain(contenders->items[at].host, group->over), domain) == 0) {
     }
     return at;
 }

@@ -112,7 +112,7 @@ static bool take_from_heap(struct run *run, struct contenders *heap)
     bool apart = group->name && group->rule == GROUP_APART;
     while (heap->count && !is_complete(run)) {
         const struct host *host = heap->items->host;
-        if (apart && domains_contain(&run->taken, domain_of(group, host))) {
+        if (apart && domains_contain(&run->taken, host_domain(host, group->over))) {
             contenders_pop(heap);
             continue;
         }
@@ -121,7 +121,7 @@ static bool take_from_heap(struct run *run, struct contenders *heap)
             continue;
         if (!place_next(run, host))
             return false;
-        if (apart && !domains_add(&run->taken, domain_of(group, host)))
+        if (apart && !domains_add(&run->taken, host_domain(host, group->over)))
             return status_no_memory(run->batch->status);
     }
     return true;

@@ -6,7 +6,7 @@ static int64_t shortfall(const struct query *query, const struct host *host)
     const struct group *group = &query->request->group;
     if (!group->name)
         return 0;
-    const char *domain = domain_of(group, host);
+    const char *domain = host_domain(host, group->over);
     if (!domain)
         return 2;
     bool has_member = domains_contain(&query->domains, domain);
@@ -18,7 +18,7 @@ static int64_t shortfall(const struct query *query, const struct host *host)
 static void describe(const struct query *query, const struct host *host, char reason[REASON_SIZE])
 {
     const struct group *group = &query->request->group;
-    const char *domain = domain_of(group, host);
+    const char *domain = host_domain(host, group->over);
     say(reason, "group %s is kept %s over %s, and ", group->name, group_rule_names[group->rule],
         group->over);
     if (!domain)
