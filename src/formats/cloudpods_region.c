@@ -17,19 +17,16 @@ struct reader {
 };
 
 /* Sites and cards both begin with their id. */
-static int compare_ids(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 struct region_host *region_find_site(const struct region *region, const char *id)
 {
-    return bsearch(&id, region->sites, region->site_count, sizeof *region->sites, compare_ids);
+    return bsearch(&id, region->sites, region->site_count, sizeof *region->sites,
+                   text_compare_items);
 }
 
 struct region_card *region_find_card(const struct region *region, const char *id)
 {
-    return bsearch(&id, region->cards, region->card_count, sizeof *region->cards, compare_ids);
+    return bsearch(&id, region->cards, region->card_count, sizeof *region->cards,
+                   text_compare_items);
 }
 
 static int64_t within_limits(int64_t amount)

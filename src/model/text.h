@@ -15,6 +15,9 @@
 bool text_equal(const char *a, const char *b);
 bool text_equal_nocase(const char *a, const char *b);
 
+/* For qsort and bsearch over strings, or over structs that begin with one. */
+int text_compare_items(const void *a, const void *b);
+
 /* Whether the bytes are well-formed UTF-8. */
 bool text_is_utf8(const char *bytes, size_t size);
 

@@ -6,12 +6,6 @@
 #include "model/limits.h"
 #include "model/text.h"
 
-/* Compares names, and labels too, since a label begins with its key. */
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool check_count(size_t count, size_t limit, const char *field, struct status *status)
 {
     if (count <= limit)
@@ -39,7 +33,7 @@ bool names_settle(struct names *names, size_t limit, const char *field, struct s
     for (size_t i = 0; i < names->count; i++)
         if (!text_check_name(names->items[i], field, status))
             return false;
-    qsort(names->items, names->count, sizeof *names->items, compare_names);
+    qsort(names->items, names->count, sizeof *names->items, text_compare_items);
     size_t kept = 1;
     for (size_t i = 1; i < names->count; i++)
         if (strcmp(names->items[i], names->items[kept - 1]) != 0)
@@ -51,7 +45,7 @@ bool names_settle(struct names *names, size_t limit, const char *field, struct s
 bool names_contain(const struct names *names, const char *name)
 {
     return name && names->count &&
-           bsearch(&name, names->items, names->count, sizeof *names->items, compare_names);
+           bsearch(&name, names->items, names->count, sizeof *names->items, text_compare_items);
 }
 
 struct names names_copy(struct arena *arena, const struct names *names)
@@ -74,7 +68,7 @@ static struct label *find_label(const struct labels *labels, const char *key)
 {
     if (labels->count == 0)
         return NULL;
-    return bsearch(&key, labels->items, labels->count, sizeof *labels->items, compare_names);
+    return bsearch(&key, labels->items, labels->count, sizeof *labels->items, text_compare_items);
 }
 
 void labels_set(struct labels *labels, struct arena *arena, const char *key, const char *value)

@@ -107,11 +107,6 @@ static bool fail_repeated(struct json object, const char *key)
     return json_fail((struct json){object.document, NULL, object.node, key}, "is given twice");
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool check_many_keys(struct json object, size_t count)
 {
     const char **keys = malloc(count * sizeof *keys);
@@ -120,7 +115,7 @@ static bool check_many_keys(struct json object, size_t count)
     count = 0;
     for (const cJSON *member = object.node->child; member; member = member->next)
         keys[count++] = member->string;
-    qsort(keys, count, sizeof *keys, compare_keys);
+    qsort(keys, count, sizeof *keys, text_compare_items);
     for (size_t i = 1; i < count; i++)
         if (strcmp(keys[i - 1], keys[i]) == 0)
             fail_repeated(object, keys[i]);
