@@ -83,18 +83,10 @@ static bool keep_alive(void *context)
     return !should_stop(loop);
 }
 
-static bool is_news(const struct loop *loop, const char *problem)
-{
-    for (size_t i = 0; i < loop->problems.count; i++)
-        if (text_equal(loop->problems.items[i], problem))
-            return false;
-    return true;
-}
-
 static void log_news(const struct loop *loop, const struct host *host, const struct names *problems)
 {
     for (size_t i = 0; i < problems->count; i++)
-        if (is_news(loop, problems->items[i]))
+        if (!names_contain_unsettled(&loop->problems, problems->items[i]))
             log_warning("%s", problems->items[i]);
     for (size_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];

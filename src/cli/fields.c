@@ -60,10 +60,7 @@ static bool set_field(struct invocation *call, const struct field *field, void *
 static bool fields_unsets(struct invocation *call, const char *flag)
 {
     struct names unset = options_list(&call->options, "unset");
-    for (size_t i = 0; i < unset.count; i++)
-        if (text_equal(unset.items[i], flag))
-            return true;
-    return false;
+    return names_contain_unsettled(&unset, flag);
 }
 
 bool fields_apply(struct invocation *call, const struct field *fields, void *target,

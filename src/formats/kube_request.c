@@ -74,10 +74,7 @@ static bool wants_a_part(const struct kube_pod *pod)
 
 static bool allows_mode(const struct kube_pod *pod, const char *mode)
 {
-    for (size_t i = 0; i < pod->modes.count; i++)
-        if (text_equal(pod->modes.items[i], mode))
-            return true;
-    return pod->modes.count == 0;
+    return pod->modes.count == 0 || names_contain_unsettled(&pod->modes, mode);
 }
 
 const char *kube_mismatch(const struct kube_pod *pod, const struct host *host,

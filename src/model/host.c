@@ -102,14 +102,6 @@ struct device *host_copy_device(struct host *host, const struct device *device)
     return NULL;
 }
 
-static bool lists(const struct names *unsettled, const char *id)
-{
-    for (size_t i = 0; i < unsettled->count; i++)
-        if (text_equal(unsettled->items[i], id))
-            return true;
-    return false;
-}
-
 void host_remove_device(struct host *host, struct device *device)
 {
     size_t kept = 0;
@@ -119,7 +111,7 @@ void host_remove_device(struct host *host, struct device *device)
     host->link_count = kept;
     kept = 0;
     for (size_t i = 0; i < host->card_set_count; i++)
-        if (!lists(&host->card_sets[i], device->id))
+        if (!names_contain_unsettled(&host->card_sets[i], device->id))
             host->card_sets[kept++] = host->card_sets[i];
     host->card_set_count = kept;
     telemetry_free(device->telemetry);

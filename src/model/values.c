@@ -48,6 +48,14 @@ bool names_contain(const struct names *names, const char *name)
            bsearch(&name, names->items, names->count, sizeof *names->items, text_compare_items);
 }
 
+bool names_contain_unsettled(const struct names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (text_equal(names->items[i], name))
+            return true;
+    return false;
+}
+
 struct names names_copy(struct arena *arena, const struct names *names)
 {
     struct names copy = {0};

@@ -36,6 +36,8 @@ void names_add(struct names *names, struct arena *arena, const char *name);
 bool names_settle(struct names *names, size_t limit, const char *field, struct status *status);
 /* The names must be settled. */
 bool names_contain(const struct names *names, const char *name);
+/* The same in any order, by looking at each. */
+bool names_contain_unsettled(const struct names *names, const char *name);
 struct names names_copy(struct arena *arena, const struct names *names);
 bool names_equal(const struct names *a, const struct names *b);
 
