@@ -8,6 +8,7 @@
 #include "cli/describe.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
+#include "model/text.h"
 #include "system/terminal.h"
 
 static const struct option_spec common_options[] = {
@@ -22,7 +23,7 @@ static const struct option_spec common_options[] = {
 static bool takes_next_word(const char *word)
 {
     for (const struct option_spec *spec = common_options; spec->name; spec++)
-        if (spec->argument && strncmp(word, "--", 2) == 0 && text_equal(word + 2, spec->name))
+        if (spec->argument && text_begins(word, "--") && text_equal(word + 2, spec->name))
             return true;
     return false;
 }

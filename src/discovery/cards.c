@@ -147,7 +147,7 @@ void cards_combine(struct host *host, struct device *card, const struct device *
 
 static bool has_uuid(const struct device *card)
 {
-    return strncmp(card->id, "GPU-", strlen("GPU-")) == 0;
+    return text_begins(card->id, "GPU-");
 }
 
 /* The host's card that another source's stands for. */

@@ -76,7 +76,7 @@ bool listing_check(struct listing *listing, struct device *card, struct status *
 
 const char *listing_value(const char *text)
 {
-    bool is_none = !text || !*text || *text == '[' || strncmp(text, "<<<", 3) == 0 ||
+    bool is_none = !text || !*text || *text == '[' || text_begins(text, "<<<") ||
                    text_equal_nocase(text, "N/A");
     return is_none ? NULL : text;
 }

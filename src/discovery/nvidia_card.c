@@ -40,7 +40,7 @@ static const char *sickness_of(const char *const *fields)
     for (size_t i = 0; i < NVIDIA_FIELD_COUNT; i++) {
         /* Healthy cards too answer some queries with an unknown error, but not that for memory. */
         const char *complaint = complaint_in(fields[i]);
-        if (complaint && (i == NVIDIA_MEMORY_TOTAL || strncmp(complaint, "GPU", 3) == 0))
+        if (complaint && (i == NVIDIA_MEMORY_TOTAL || text_begins(complaint, "GPU")))
             return complaint;
     }
     if (is_yes(fields[NVIDIA_ERRORS]) || is_yes(fields[NVIDIA_DRAM_ERRORS]))

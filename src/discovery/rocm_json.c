@@ -80,7 +80,7 @@ static bool read_card(struct json root, struct json card, struct listing *listin
     device->vendor = "AMD";
     /* Without the PCI id database, the tool prints a number for the name. */
     const char *name = either(card, "Card series", "Device Name");
-    if (name && strncmp(name, "0x", 2) != 0)
+    if (name && !text_begins(name, "0x"))
         device->model = pci_product_name(arena, name);
     unsigned long long id = hexadecimal(either(card, "Device ID", "GPU ID"));
     if (id && id <= UINT16_MAX)

@@ -35,7 +35,7 @@ static struct device *add_card(struct registration *registration, const struct c
     if (!device)
         return NULL;
     /* Older plugins put the vendor before a name that may have it already. */
-    bool is_doubled = card->model && strncmp(card->model, "NVIDIA-NVIDIA", 13) == 0;
+    bool is_doubled = card->model && text_begins(card->model, "NVIDIA-NVIDIA");
     device->model = arena_text(&host->arena, is_doubled ? card->model + 7 : card->model);
     device->sharing = text_equal(card->mode, "mig") ? SHARING_MIG : SHARING_HAMI;
     device->slots = device->sharing == SHARING_HAMI ? card->slots : 0;

@@ -90,8 +90,7 @@ static struct names find_instance_counts(struct json labels, struct arena *arena
 {
     struct names keys = {0};
     for (struct json label = json_members(labels); json_step(&label);)
-        if (strncmp(label.key, mig_prefix, strlen(mig_prefix)) == 0 &&
-            label.key[length_before(label.key, ".count")])
+        if (text_begins(label.key, mig_prefix) && label.key[length_before(label.key, ".count")])
             names_add(&keys, arena, label.key);
     struct status fault;
     if (!arena->failed && !names_settle(&keys, LIMIT_MIG_PROFILES, "MIG profiles", &fault))

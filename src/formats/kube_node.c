@@ -27,7 +27,7 @@ static bool is_noise(const char *key)
     static const char *const prefixes[] = {"feature.node.kubernetes.io/", "nvidia.com/gfd.",
                                            "nvidia.com/gpu.deploy.", "nvidia.com/mig-"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(key, prefixes[i], strlen(prefixes[i])) == 0)
+        if (text_begins(key, prefixes[i]))
             return true;
     return strlen(key) > LIMIT_NAME_BYTES;
 }

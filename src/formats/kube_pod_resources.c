@@ -65,7 +65,7 @@ static bool is_among(const char *key, const struct words *words)
 
 static bool is_mig(const char *key)
 {
-    return strncmp(key, mig_prefix, strlen(mig_prefix)) == 0;
+    return text_begins(key, mig_prefix);
 }
 
 static bool is_legacy(const char *key)

@@ -24,7 +24,7 @@ struct view {
 static bool is_uuid(const char *text, const char *prefix)
 {
     static const char safe[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-/";
-    return text && strncmp(text, prefix, strlen(prefix)) == 0 && !text[strspn(text, safe)];
+    return text && text_begins(text, prefix) && !text[strspn(text, safe)];
 }
 
 static bool find_mig_uuid(const struct grant *grant, const char **uuid, struct status *status)

@@ -169,7 +169,7 @@ static bool read_device(struct reader *reader, const struct xml_element *device)
 static bool read_qemu_argument(struct reader *reader, const struct xml_element *argument)
 {
     const char *value = xml_attribute(argument, "value");
-    if (!value || strncmp(value, "vfio-pci", strlen("vfio-pci")) != 0)
+    if (!value || !text_begins(value, "vfio-pci"))
         return true;
     const char *option = strstr(value, ",host=");
     if (!option)

@@ -65,7 +65,7 @@ static bool is_virsh_header(const char *line)
 {
     static const char *const headings[] = {"Id", "Name", "State"};
     for (size_t i = 0; i < COUNT_OF(headings); i++) {
-        if (strncmp(line, headings[i], strlen(headings[i])) != 0)
+        if (!text_begins(line, headings[i]))
             return false;
         line += strlen(headings[i]);
         line += strspn(line, blanks);

@@ -18,6 +18,11 @@ bool text_equal_nocase(const char *a, const char *b)
     return a && b ? strcasecmp(a, b) == 0 : a == b;
 }
 
+bool text_begins(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 int text_compare_items(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

@@ -15,6 +15,8 @@
 bool text_equal(const char *a, const char *b);
 bool text_equal_nocase(const char *a, const char *b);
 
+bool text_begins(const char *text, const char *prefix);
+
 /* For qsort and bsearch over strings, or over structs that begin with one. */
 int text_compare_items(const void *a, const void *b);
 

@@ -59,7 +59,7 @@ static bool read_if_match(const char *header, int64_t *generation, struct status
 {
     if (!header || strcmp(header, "*") == 0)
         return true;
-    const char *tag = strncmp(header, "W/", 2) == 0 ? header + 2 : header;
+    const char *tag = text_begins(header, "W/") ? header + 2 : header;
     const char *quote = *tag == '"' ? "\"" : "";
     const char *digits = tag + strlen(quote);
     size_t count = strspn(digits, "0123456789");

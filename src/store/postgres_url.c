@@ -6,8 +6,7 @@
 
 bool postgres_is_url(const char *location)
 {
-    return strncmp(location, "postgresql://", strlen("postgresql://")) == 0 ||
-           strncmp(location, "postgres://", strlen("postgres://")) == 0;
+    return text_begins(location, "postgresql://") || text_begins(location, "postgres://");
 }
 
 static const char *option_of(const PQconninfoOption *options, const char *keyword)

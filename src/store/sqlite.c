@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/text.h"
+
 bool sqlite_fail(sqlite3 *handle, struct status *status)
 {
     int code = sqlite3_errcode(handle);
@@ -33,7 +35,7 @@ static sqlite3_stmt *prepare(struct sqlite *sqlite, const char *sql, struct stat
     assert(sqlite->prepared_count < DATABASE_STATEMENTS);
 
     /* Any failure ends the batch, so SQLite need not copy pages to undo one insert alone. */
-    char *text = strncmp(sql, "INSERT", strlen("INSERT")) == 0
+    char *text = text_begins(sql, "INSERT")
                      ? sqlite3_mprintf("INSERT OR ROLLBACK%s", sql + strlen("INSERT"))
                      : sqlite3_mprintf("%s", sql);
     if (!text) {

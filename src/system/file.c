@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "model/text.h"
+
 enum {
     FILE_LIMIT_MIB = 512,
     FIRST_READ_BYTES = 16384
@@ -25,11 +27,6 @@ size_t file_line_at(const struct file *file, size_t offset)
     for (size_t i = 0; i < offset && i < file->size; i++)
         line += file->text[i] == '\n';
     return line;
-}
-
-static bool begins_with(const struct file *file, const char *mark)
-{
-    return strncmp(file->text, mark, strlen(mark)) == 0;
 }
 
 static bool convert_utf16(struct file *file, struct status *status)
@@ -57,10 +54,10 @@ static bool convert_utf16(struct file *file, struct status *status)
 static bool decode(struct file *file, struct status *status)
 {
     file->text[file->size] = '\0';
-    if (begins_with(file, "\xEF\xBB\xBF")) {
+    if (text_begins(file->text, "\xEF\xBB\xBF")) {
         file->size -= 3;
         memmove(file->text, file->text + 3, file->size + 1);
-    } else if (begins_with(file, "\xFF\xFE") || begins_with(file, "\xFE\xFF")) {
+    } else if (text_begins(file->text, "\xFF\xFE") || text_begins(file->text, "\xFE\xFF")) {
         if (!convert_utf16(file, status))
             return false;
     }

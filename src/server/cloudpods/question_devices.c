@@ -37,7 +37,7 @@ static struct wish read_object(struct json item)
 
 static const char *after(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+    return text_begins(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
 /* "GPU:vendor=NVIDIA:A100", in any order. */

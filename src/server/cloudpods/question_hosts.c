@@ -125,8 +125,7 @@ static void gather(struct labels *map, const struct host *host, const char *pref
 {
     for (size_t i = 0; i < host->labels.count; i++) {
         const struct label *label = &host->labels.items[i];
-        if (strncmp(label->key, prefix, strlen(prefix)) == 0 &&
-            !labels_get(map, label->key + strlen(prefix)))
+        if (text_begins(label->key, prefix) && !labels_get(map, label->key + strlen(prefix)))
             labels_set(map, arena, label->key + strlen(prefix), label->value);
     }
 }
