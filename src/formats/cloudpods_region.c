@@ -29,15 +29,10 @@ struct region_card *region_find_card(const struct region *region, const char *id
                    text_compare_items);
 }
 
-static int64_t within_limits(int64_t amount)
-{
-    return amount < 0 ? 0 : amount > LIMIT_AMOUNT ? LIMIT_AMOUNT : amount;
-}
-
 void region_size_host(const struct region_host *site, int64_t cpu_milli, int64_t memory_mib)
 {
-    site->host->cpu_milli = within_limits(site->cpu_milli_free + cpu_milli);
-    site->host->memory_mib = within_limits(site->memory_mib_free + memory_mib);
+    site->host->cpu_milli = amount_within_limits(site->cpu_milli_free + cpu_milli);
+    site->host->memory_mib = amount_within_limits(site->memory_mib_free + memory_mib);
 }
 
 static int compare_rows(const void *left, const void *right)

@@ -26,4 +26,19 @@ enum {
 /* Thousandths of a core, MiB or slots. Sums over a whole fleet still fit 63 bits. */
 #define LIMIT_AMOUNT ((INT64_C(1) << 32) - 1)
 
+static inline int64_t amount_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t amount_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t amount_within_limits(int64_t amount)
+{
+    return amount_min(amount_max(amount, 0), LIMIT_AMOUNT);
+}
+
 #endif

@@ -19,15 +19,10 @@ struct host *class_next_member(const struct host *member)
     return RB_NEXT(member_tree, NULL, (struct host *)member);
 }
 
-static uint32_t clamped(int64_t amount)
-{
-    return (uint32_t)(amount < 0 ? 0 : amount > LIMIT_AMOUNT ? LIMIT_AMOUNT : amount);
-}
-
 static void sum_up_room(struct class_summary *class, const struct host *host)
 {
-    class->cpu_milli_free = clamped(host->cpu_milli_free);
-    class->memory_mib_free = clamped(host->memory_mib_free);
+    class->cpu_milli_free = (uint32_t)amount_within_limits(host->cpu_milli_free);
+    class->memory_mib_free = (uint32_t)amount_within_limits(host->memory_mib_free);
     const struct share smallest = {.memory_mib = 1};
     for (size_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];
@@ -39,7 +34,7 @@ static void sum_up_room(struct class_summary *class, const struct host *host)
         int64_t free_mib = device_share_mib(device) - device->use.memory_mib;
         int32_t free_cores = CARD_CORES - device->use.cores_percent;
         if (free_mib > class->most_share_mib_free)
-            class->most_share_mib_free = clamped(free_mib);
+            class->most_share_mib_free = (uint32_t)amount_within_limits(free_mib);
         if (free_cores > class->most_cores_free)
             class->most_cores_free = free_cores;
     }

@@ -1,4 +1,5 @@
 /* Chooses the hosts on which to try to clear room, most promising first. */
+#include "model/limits.h"
 #include "placement/chain.h"
 #include "placement/planning/planner.h"
 #include "placement/predicates/predicates.h"
@@ -17,11 +18,6 @@ struct prospects {
     struct prospect *items;
     size_t count;
 };
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
 
 /* How many tenants it takes to free what is lacking, if none frees more than `each`. */
 static int64_t tenants_for(int64_t asked, int64_t free, int64_t each)
@@ -48,20 +44,20 @@ static struct prospect assess(const struct query *query, const struct host *host
             continue;
         const struct request *theirs = placement->request;
         int64_t instances = (int64_t)placement->allocation->placements.count;
-        cpu_milli = larger(cpu_milli, theirs->cpu_milli * instances);
-        memory_mib = larger(memory_mib, theirs->memory_mib * instances);
-        grants = larger(grants, (int64_t)placement->grant_count * instances);
+        cpu_milli = amount_max(cpu_milli, theirs->cpu_milli * instances);
+        memory_mib = amount_max(memory_mib, theirs->memory_mib * instances);
+        grants = amount_max(grants, (int64_t)placement->grant_count * instances);
         prospect.has_movers |= theirs->movable;
         if (theirs->priority < prospect.low_priority)
             prospect.low_priority = theirs->priority;
     }
     prospect.leavers =
-        larger(larger(1, tenants_for(request->cpu_milli, host->cpu_milli_free, cpu_milli)),
-               tenants_for(request->memory_mib, host->memory_mib_free, memory_mib));
+        amount_max(amount_max(1, tenants_for(request->cpu_milli, host->cpu_milli_free, cpu_milli)),
+                   tenants_for(request->memory_mib, host->memory_mib_free, memory_mib));
     for (size_t i = 0; i < request->entry_count; i++) {
         const struct entry *entry = &request->entries[i];
-        prospect.leavers = larger(prospect.leavers,
-                                  tenants_for(entry->count, cards_with_room(entry, host), grants));
+        prospect.leavers = amount_max(
+            prospect.leavers, tenants_for(entry->count, cards_with_room(entry, host), grants));
     }
     return prospect;
 }
@@ -143,7 +139,7 @@ struct vacancy vacancy_find(struct planner *planner, const struct request *reque
     int64_t kept_back = planner->work_left / 3;
     planner->work_left -= kept_back;
     try_hosts(planner, request, prospects, false, &best);
-    planner->work_left = larger(planner->work_left, 0) + kept_back;
+    planner->work_left = amount_max(planner->work_left, 0) + kept_back;
     if (!best.host)
         try_hosts(planner, request, prospects, true, &best);
     arena_clear(&arena);

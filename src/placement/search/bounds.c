@@ -1,16 +1,12 @@
 /* Proofs that a walk need not go on. Each relaxes the problem, so none rules out a solution. */
 #include <string.h>
 
+#include "model/limits.h"
 #include "placement/search/state.h"
 
 enum {
     UNMATCHED = -1
 };
-
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 static int32_t first_open(const struct search *search, struct position at, int32_t menu)
 {
@@ -177,9 +173,9 @@ static int64_t times_available(const struct search *search, const struct option 
     if (device->sharing == SHARING_UNLIMITED)
         return times;
     int64_t free_mib = device_share_mib(device) - use->memory_mib;
-    times = least(times, free_mib / share->memory_mib);
+    times = amount_min(times, free_mib / share->memory_mib);
     if (share->cores_percent)
-        times = least(times, (CARD_CORES - use->cores_percent) / share->cores_percent);
+        times = amount_min(times, (CARD_CORES - use->cores_percent) / share->cores_percent);
     return times;
 }
 
@@ -191,8 +187,8 @@ static int64_t instances_from(const struct search *search, const int64_t *times,
         tried = most;
         int64_t sum = 0;
         for (size_t i = 0; i < search->host->device_count; i++)
-            sum += least(times[i], tried);
-        most = least(most, sum / count);
+            sum += amount_min(times[i], tried);
+        most = amount_min(most, sum / count);
     }
     return most;
 }
@@ -211,7 +207,7 @@ static void count_times(const struct search *search, const struct menu *menu, in
         int64_t available = times_available(search, &search->options[i]);
         if (available && pick->place) {
             int *bits = &mig_least_bits[pick->device];
-            *bits = (int)least(*bits, __builtin_popcount(pick->place->mask));
+            *bits = (int)amount_min(*bits, __builtin_popcount(pick->place->mask));
             mig_masks[pick->device] |= pick->place->mask;
             available = __builtin_popcount(mig_masks[pick->device]) / *bits;
         }
@@ -243,8 +239,8 @@ int32_t bounds_instances(struct search *search, int32_t wanted)
     if (!request->share_cards && request->card_count)
         most = instances_from(search, any_times, request->card_count, most);
     if (demand.memory_mib)
-        most = least(most, supply.memory_mib / demand.memory_mib);
+        most = amount_min(most, supply.memory_mib / demand.memory_mib);
     if (demand.cores_percent)
-        most = least(most, supply.cores_percent / demand.cores_percent);
-    return (int32_t)(demand.slots ? least(most, supply.slots / demand.slots) : most);
+        most = amount_min(most, supply.cores_percent / demand.cores_percent);
+    return (int32_t)(demand.slots ? amount_min(most, supply.slots / demand.slots) : most);
 }
