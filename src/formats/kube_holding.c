@@ -276,7 +276,7 @@ struct request *kube_holding(const struct kube_pod *pod, const struct host *host
         .request = request,
     };
     if (!request || arena->failed)
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
     else if (!holding.failed && request_prepare(request, status))
         return request;
     request_free(request);

@@ -134,7 +134,7 @@ struct kube_pod *kube_pod_read(struct json object, int64_t volcano_memory_factor
 {
     struct kube_pod *pod = calloc(1, sizeof *pod);
     if (!pod) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     struct json_document document;

@@ -278,7 +278,7 @@ struct request *kube_request(const struct kube_pod *pod, struct kube_terms terms
     }
     struct builder builder = {pod, terms, kube_request_new(pod), first_entries};
     if (!builder.request) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     builder.request->policy = pod->policy;

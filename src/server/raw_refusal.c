@@ -27,7 +27,7 @@ static const char *explain(int http_status, struct status *status)
                    BODY_BULK >> 20);
         break;
     case 503:
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         break;
     case 501:
         status_set(status, STATUS_INVALID, "the method is not known");

@@ -46,7 +46,7 @@ static const char *decode(struct arena *arena, struct span span, bool in_query, 
     char *decoded =
         text ? evhttp_uridecode(memcpy(text, span.start, span.size), in_query, &size) : NULL;
     if (!decoded) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     memcpy(text, decoded, size + 1);

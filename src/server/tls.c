@@ -37,7 +37,7 @@ SSL_CTX *tls_context_new(const struct tls_files *files, struct status *status)
     static const unsigned char name[] = "berthd";
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
     if (!context) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);

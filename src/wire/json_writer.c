@@ -46,7 +46,7 @@ const char *json_writer_text(struct json_writer *writer, struct status *status)
 {
     append_word(writer, "");
     if (writer->failed) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     writer->text[writer->size] = '\0';

@@ -38,7 +38,7 @@ static struct request *resized(const struct allocation *held, const struct kube_
 {
     struct request *request = request_clone(held->request);
     if (!request) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     request->cpu_milli = pod->cpu_milli;

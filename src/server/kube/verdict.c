@@ -95,7 +95,7 @@ struct kube_verdict *kube_judge(struct kube *kube, const struct kube_pod *pod,
     struct kube_verdict *verdicts = arena_array(arena, nodes->count + 1, sizeof *verdicts);
     struct open_case *cases = arena_array(arena, nodes->count + 1, sizeof *cases);
     if (!verdicts || !cases) {
-        status_set(status, STATUS_NO_MEMORY, "out of memory");
+        (void)status_no_memory(status);
         return NULL;
     }
     const struct fleet *fleet = ledger_fleet(kube->ledger);
