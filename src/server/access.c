@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "ledger/tenants.h"
+#include "ledger/tokens.h"
 #include "model/text.h"
 #include "server/browser.h"
 #include "server/secret.h"

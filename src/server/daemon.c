@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
-#include "ledger/tenants.h"
+#include "ledger/tokens.h"
 #include "server/listener.h"
 #include "server/tls.h"
 #include "system/clock.h"

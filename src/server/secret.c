@@ -4,7 +4,7 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "ledger/tenants.h"
+#include "ledger/tokens.h"
 
 /* Lets people and secret scanners tell what they have found. */
 #define PREFIX "berth_"

@@ -1,6 +1,6 @@
 #include "server/tokens.h"
 
-#include "ledger/tenants.h"
+#include "ledger/tokens.h"
 #include "model/text.h"
 #include "server/secret.h"
 #include "server/visit.h"

@@ -1,5 +1,5 @@
 /* Quotas. */
-#include "ledger/tenants.h"
+#include "ledger/quotas.h"
 #include "model/text.h"
 #include "server/routes/handlers.h"
 #include "wire/record_json.h"

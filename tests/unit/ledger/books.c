@@ -6,7 +6,7 @@
 
 #include "ledger/fingerprint.h"
 #include "ledger/history.h"
-#include "ledger/tenants.h"
+#include "ledger/tokens.h"
 #include "store/internal.h"
 #include "store/sqlite.h"
 #include "store/transfer.h"

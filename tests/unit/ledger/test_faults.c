@@ -1,5 +1,5 @@
 /* Whatever fails, memory stays equal to the database. */
-#include "ledger/tenants.h"
+#include "ledger/tokens.h"
 #include "support/scarce_memory.h"
 #include "verbs.h"
 

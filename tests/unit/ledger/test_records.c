@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "ledger/history.h"
-#include "ledger/tenants.h"
+#include "ledger/quotas.h"
+#include "ledger/tokens.h"
 #include "store/internal.h"
 #include "store/sqlite.h"
 #include "verbs.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "ledger/plans.h"
-#include "ledger/tenants.h"
+#include "ledger/quotas.h"
 #include "wire/host_json.h"
 #include "wire/record_json.h"
 #include "wire/request_json.h"

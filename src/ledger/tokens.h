@@ -1,14 +1,8 @@
-/* Who may ask, and for how much: tokens and quotas. Quotas are read from the fleet. */
-#ifndef BERTH_LEDGER_TENANTS_H
-#define BERTH_LEDGER_TENANTS_H
+/* Who may ask: the access tokens. */
+#ifndef BERTH_LEDGER_TOKENS_H
+#define BERTH_LEDGER_TOKENS_H
 
 #include "ledger/ledger.h"
-
-/* Takes the quota, prepared or not, even when it fails. What is already held stays. */
-bool ledger_put_quota(struct ledger *ledger, const struct call *call, struct quota *quota,
-                      struct status *status);
-bool ledger_remove_quota(struct ledger *ledger, const struct call *call, const char *project,
-                         struct status *status);
 
 /* Checks and copies the token, dates it, and replaces any of that name. */
 bool ledger_put_token(struct ledger *ledger, const struct call *call, const struct token *token,

@@ -1,58 +1,7 @@
-#include "ledger/tenants.h"
-
-#include <inttypes.h>
+#include "ledger/tokens.h"
 
 #include "ledger/state.h"
 #include "model/text.h"
-
-static void describe_limit(char *text, const char *name, const struct allowance *allowance)
-{
-    if (allowance->limited)
-        text_append(text, STATUS_DETAIL_SIZE, "%s%s %" PRId64, *text ? ", " : "", name,
-                    allowance->limit);
-}
-
-static bool log_quota(struct operation *op, const struct quota *quota)
-{
-    char detail[STATUS_DETAIL_SIZE] = "";
-    for (size_t i = 0; i < quota->model_count; i++)
-        describe_limit(detail, quota->models[i].model, &quota->models[i].cards);
-    describe_limit(detail, "share_memory_mib", &quota->share_memory_mib);
-    describe_limit(detail, "cpu_milli", &quota->cpu_milli);
-    describe_limit(detail, "memory_mib", &quota->memory_mib);
-    return operation_log(
-        op, (struct log_event){.action = "set_quota", .project = quota->project, .detail = detail});
-}
-
-bool ledger_put_quota(struct ledger *ledger, const struct call *call, struct quota *quota,
-                      struct status *status)
-{
-    struct operation op;
-    if (!operation_begin(&op, ledger, call, status) || !quota_prepare(quota, status)) {
-        quota_free(quota);
-        return false;
-    }
-    struct quota *old = fleet_find_quota(op.fleet, quota->project);
-    return operation_end(&op, journal_swap(ledger, CHANGE_QUOTA, old, quota, status) &&
-                                  log_quota(&op, quota));
-}
-
-static bool remove_quota(struct operation *op, const char *project)
-{
-    struct quota *quota = fleet_find_quota(op->fleet, project);
-    if (!quota)
-        return status_fail(op->status, STATUS_NOT_FOUND, "project %s has no quota", project);
-    return journal_swap(op->ledger, CHANGE_QUOTA, quota, NULL, op->status) &&
-           operation_log(op, (struct log_event){.action = "remove_quota", .project = project});
-}
-
-bool ledger_remove_quota(struct ledger *ledger, const struct call *call, const char *project,
-                         struct status *status)
-{
-    struct operation op;
-    return operation_begin(&op, ledger, call, status) &&
-           operation_end(&op, remove_quota(&op, project));
-}
 
 static bool check_token(const struct token *token, struct status *status)
 {
