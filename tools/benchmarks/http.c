@@ -18,6 +18,7 @@
 
 #include "common/floor_server.h"
 #include "common/http_line.h"
+#include "common/measure.h"
 #include "formats/hosts_csv.h"
 #include "model/text.h"
 #include "replay/random.h"
@@ -85,8 +86,7 @@ static const char *keep_text(struct json_writer *writer, struct arena *arena)
     struct status status;
     const char *text = arena_text(arena, json_writer_text(writer, &status));
     json_writer_clear(writer);
-    if (!text)
-        errx(1, "out of memory");
+    need(text, NULL);
     return text;
 }
 
@@ -95,9 +95,9 @@ static void read_hosts(struct traffic *traffic)
     struct file file;
     struct host_list hosts = {0};
     struct status status;
-    if (!file_read(DATA "openb_node_list_gpu_node.csv", &file, &status) ||
-        !hosts_csv_read(&file, &(struct host_defaults){SHARING_HAMI, 16000}, &hosts, &status))
-        errx(1, "%s", status.detail);
+    need(file_read(DATA "openb_node_list_gpu_node.csv", &file, &status) &&
+             hosts_csv_read(&file, &(struct host_defaults){SHARING_HAMI, 16000}, &hosts, &status),
+         &status);
     struct json_writer writer = {0};
     json_begin_object(&writer, NULL);
     json_begin_array(&writer, "hosts");
@@ -117,12 +117,11 @@ static void read_jobs(struct traffic *traffic)
     struct file file;
     struct tasks tasks = {0};
     struct status status;
-    if (!file_read(DATA "openb_pod_list_default.csv", &file, &status) ||
-        !tasks_read(&file, SHARING_HAMI, &tasks, &status))
-        errx(1, "%s", status.detail);
+    need(file_read(DATA "openb_pod_list_default.csv", &file, &status) &&
+             tasks_read(&file, SHARING_HAMI, &tasks, &status),
+         &status);
     traffic->jobs = arena_array(&traffic->arena, tasks.count, sizeof *traffic->jobs);
-    if (!traffic->jobs)
-        errx(1, "out of memory");
+    need(traffic->jobs, NULL);
     for (size_t i = 0; i < tasks.count; i++) {
         const struct request *request = tasks.items[i].request;
         struct json_writer writer = {0};

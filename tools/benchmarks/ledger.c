@@ -2,8 +2,8 @@
  * simulated and nothing is committed, so the figures are the ledger's own CPU time. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "common/measure.h"
 #include "ledger/adoption.h"
 #include "ledger/hosts.h"
 #include "model/text.h"
@@ -29,37 +29,24 @@ struct trial {
     long heartbeats;
 };
 
-static void expect(bool holds, const struct trial *trial)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "ledger: %s\n", trial->status.detail);
-    exit(EXIT_FAILURE);
-}
-
-static double cpu_seconds(void)
-{
-    return (double)clock() / CLOCKS_PER_SEC;
-}
-
 static void add_host(struct trial *trial, const char *name)
 {
     struct host *host = host_new(name);
-    expect(host, trial);
+    need(host, NULL);
     host->heartbeat_ttl_seconds = TTL_SECONDS;
     for (size_t i = 0; i < CARDS; i++)
         host_add_device(host, card_ids[i]);
     struct registered tally;
-    expect(ledger_register(trial->ledger, &trial->call, &host, 1, false, &tally, &trial->status),
-           trial);
+    need(ledger_register(trial->ledger, &trial->call, &host, 1, false, &tally, &trial->status),
+         &trial->status);
     for (size_t i = 0; i < HELD_CARDS; i++) {
         char id[64] = "";
         text_append(id, sizeof id, "%s-%zu", name, i);
         struct adoption vm = {id, name, .devices = &(struct adopted_device){.id = card_ids[i]},
                               .device_count = 1};
         struct adoption_result result = {0};
-        expect(ledger_adopt(trial->ledger, &trial->call, &vm, 1, false, &result, &trial->status),
-               trial);
+        need(ledger_adopt(trial->ledger, &trial->call, &vm, 1, false, &result, &trial->status),
+             &trial->status);
         arena_clear(&result.arena);
     }
 }
@@ -70,27 +57,27 @@ static void send_heartbeats(struct trial *trial, int tick)
     struct device_report reports[CARDS];
     for (size_t i = 0; i < CARDS; i++)
         reports[i] = (struct device_report){card_ids[i], .has_health = true, .healthy = true};
-    double start = cpu_seconds();
+    double start = processor_seconds();
     for (int host = tick % TICKS_PER_HEARTBEAT; host < trial->hosts; host += TICKS_PER_HEARTBEAT) {
         for (size_t i = 0; i < CARDS; i++)
             reports[i].telemetry = telemetry_new();
-        expect(ledger_heartbeat(trial->ledger, &trial->call, text_grouped(host).text, reports,
-                                CARDS, &trial->status),
-               trial);
+        need(ledger_heartbeat(trial->ledger, &trial->call, text_grouped(host).text, reports, CARDS,
+                              &trial->status),
+             &trial->status);
         for (size_t i = 0; i < CARDS; i++)
             telemetry_free(reports[i].telemetry);
         trial->heartbeats++;
     }
-    trial->heartbeat_seconds += cpu_seconds() - start;
+    trial->heartbeat_seconds += processor_seconds() - start;
 }
 
 static void tick_once(struct trial *trial)
 {
     trial->call.now.monotonic_ms += STORE_LEAD_INTERVAL_MS;
     trial->call.now.wall_ms += STORE_LEAD_INTERVAL_MS;
-    double start = cpu_seconds();
+    double start = processor_seconds();
     ledger_tick(trial->ledger, trial->call.now);
-    double seconds = cpu_seconds() - start;
+    double seconds = processor_seconds() - start;
     trial->tick_seconds += seconds;
     if (seconds > trial->longest_tick_seconds)
         trial->longest_tick_seconds = seconds;
@@ -98,11 +85,11 @@ static void tick_once(struct trial *trial)
 
 static void measure(int hosts)
 {
-    struct trial trial = {.hosts = hosts, .status.detail = "out of memory"};
+    struct trial trial = {.hosts = hosts};
     struct ledger_options options = ledger_options_default();
     struct store *store = store_open(":memory:", &trial.status);
     trial.ledger = store ? ledger_open(store, &options, &trial.status) : NULL;
-    expect(trial.ledger && ledger_lead(trial.ledger, trial.call.now, &trial.status), &trial);
+    need(trial.ledger && ledger_lead(trial.ledger, trial.call.now, &trial.status), &trial.status);
     for (int host = 0; host < hosts; host++)
         add_host(&trial, text_grouped(host).text);
     for (int tick = 0; tick < TICKS; tick++) {

@@ -4,12 +4,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/measure.h"
 #include "model/text.h"
 #include "store/store.h"
+#include "system/clock.h"
 
 enum {
     HOSTS = 100000,
@@ -22,9 +22,7 @@ enum {
 
 static double wall_seconds(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)clock_monotonic_ns() / 1e9;
 }
 
 static const char *host_name(struct arena *arena, int host)
@@ -137,9 +135,9 @@ static double churn(struct store *store, int round)
             changes[i][2 + j] = (struct change){CHANGE_EVENT, .after.event = &events[i][j]};
         }
     }
-    double start = (double)processor_ns() / 1e9;
+    double start = processor_seconds();
     commit(store, (const struct change *)changes, sizeof changes / sizeof(struct change));
-    double cpu = (double)processor_ns() / 1e9 - start;
+    double cpu = processor_seconds() - start;
     for (int i = 0; i < GROUP; i++)
         allocation_free(changes[i][0].before.allocation);
     return cpu;
@@ -183,7 +181,7 @@ static void time_restart(const char *path)
     printf("| Load %s hosts with %d linked cards each, and %s allocations | %.1f s |\n",
            text_grouped((int64_t)contents.fleet->host_count).text, CARDS,
            text_grouped((int64_t)contents.fleet->allocation_count).text, loaded - opened);
-    printf("| CPU for both | %.1f s |\n", (double)processor_ns() / 1e9);
+    printf("| CPU for both | %.1f s |\n", processor_seconds());
     printf("| Peak memory | %ld MiB |\n", usage.ru_maxrss >> 10);
     store_close(store);
     fleet_free(contents.fleet);

@@ -23,4 +23,9 @@ static inline int64_t processor_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+static inline double processor_seconds(void)
+{
+    return (double)processor_ns() / 1e9;
+}
+
 #endif
