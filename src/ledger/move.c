@@ -54,10 +54,7 @@ static bool is_under_way(const struct allocation *allocation, const struct move_
         const struct placement *to = placements_find(&allocation->destination, source->instance);
         if (is_ordered(source, order) != (to != NULL))
             return false;
-        bool is_allowed = !to || order->hosts.count == 0;
-        for (size_t j = 0; !is_allowed && j < order->hosts.count; j++)
-            is_allowed = text_equal(order->hosts.items[j], to->host_name);
-        if (!is_allowed)
+        if (to && order->hosts.count && !names_contain_unsettled(&order->hosts, to->host_name))
             return false;
     }
     return allocation->state == ALLOCATION_MOVING;

@@ -8,7 +8,6 @@
 #include "ledger/host_edit.h"
 #include "ledger/hosts.h"
 #include "ledger/waiting.h"
-#include "model/fleet_trees.h"
 #include "model/text.h"
 
 struct merge {
@@ -264,11 +263,6 @@ static bool register_host(struct operation *op, struct host **host, bool take_ov
     return done;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool check_hosts(struct operation *op, struct host **hosts, size_t count,
                         struct arena *arena, struct names *names)
 {
@@ -284,7 +278,7 @@ static bool check_hosts(struct operation *op, struct host **hosts, size_t count,
     if (!operation_got_memory(op, arena))
         return false;
     if (count > 1)
-        qsort(names->items, names->count, sizeof *names->items, compare_names);
+        qsort(names->items, names->count, sizeof *names->items, text_compare_items);
     for (size_t i = 1; i < names->count; i++)
         if (text_equal(names->items[i - 1], names->items[i]))
             return status_fail(op->status, STATUS_INVALID, "hosts: %s is listed twice",

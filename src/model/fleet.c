@@ -5,6 +5,7 @@
 
 #include "model/fleet_trees.h"
 #include "model/host_derive.h"
+#include "model/text.h"
 
 struct fleet *fleet_new(void)
 {
@@ -51,7 +52,7 @@ static void refresh(struct fleet *fleet, struct host *host)
 
 static bool has_uuid(const struct device *device)
 {
-    return strncmp(device->id, "GPU-", 4) == 0;
+    return text_begins(device->id, "GPU-");
 }
 
 static bool has_better_claim(const struct device *a, const struct device *b)

@@ -3,6 +3,7 @@
  * It begins with every tenant lifted that could leave, and then decides, for each in turn, whether
  * it stays, moves or is evicted. A tenant may stay only if the request still fits, so every branch
  * ends in room; what remains to be seen there is whether the movers all have somewhere to go. */
+#include "model/text.h"
 #include "placement/chain.h"
 #include "placement/grants.h"
 #include "placement/planning/planner.h"
@@ -22,7 +23,7 @@ int cost_compare(struct cost a, struct cost b)
 {
     const int64_t x[] = {a.top_priority, a.victims, a.victim_card_milli, a.moves};
     const int64_t y[] = {b.top_priority, b.victims, b.victim_card_milli, b.moves};
-    for (size_t i = 0; i < sizeof x / sizeof *x; i++)
+    for (size_t i = 0; i < COUNT_OF(x); i++)
         if (x[i] != y[i])
             return x[i] < y[i] ? -1 : 1;
     return 0;

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "model/limits.h"
+#include "model/static_tree.h"
 
 enum {
     FILL_SCALE = 1000000
@@ -40,7 +41,7 @@ static int compare_rows(const struct row *left, const struct row *right)
 }
 
 // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot know the tree's invariants
-RB_GENERATE_INTERNAL(row_tree, row, by_kind, compare_rows, __attribute__((unused)) static)
+STATIC_TREE(row_tree, row, by_kind, compare_rows)
 
 static struct model_summary *find_sums(struct survey *survey, const struct device *device)
 {
