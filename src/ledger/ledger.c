@@ -21,14 +21,8 @@ struct ledger_options ledger_options_default(void)
 
 static bool check_options(const struct ledger_options *options, struct status *status)
 {
-    struct host *sample = host_new("sample");
-    if (!sample)
-        return status_no_memory(status);
-    host_set_settings(sample, &options->new_host_settings);
-    bool valid = host_prepare(sample, status) &&
-                 number_check(options->events_kept, 0, INT64_MAX, "events_kept", status);
-    host_free(sample);
-    return valid;
+    return host_settings_check(&options->new_host_settings, status) &&
+           number_check(options->events_kept, 0, INT64_MAX, "events_kept", status);
 }
 
 struct ledger *ledger_open(struct store *store, const struct ledger_options *options,

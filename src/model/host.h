@@ -123,6 +123,8 @@ struct telemetry *host_device_telemetry(struct host *host, struct device *device
 
 /* Checks the host, naming the field at fault, and derives what decisions need. */
 bool host_prepare(struct host *host, struct status *status);
+/* Whether host_prepare would accept a host with these settings. */
+bool host_settings_check(const struct host_settings *settings, struct status *status);
 
 /* NULL if there is none. */
 struct device *host_find_device(const struct host *host, const char *id);

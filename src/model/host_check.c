@@ -87,3 +87,14 @@ bool host_prepare(struct host *host, struct status *status)
     host_derive_state(host);
     return true;
 }
+
+bool host_settings_check(const struct host_settings *settings, struct status *status)
+{
+    struct host *host = host_new("sample");
+    if (!host)
+        return status_no_memory(status);
+    host_set_settings(host, settings);
+    bool valid = host_prepare(host, status);
+    host_free(host);
+    return valid;
+}

@@ -190,18 +190,6 @@ static bool set_weight(struct policies *policies, const struct config_entry *ent
                                weight, status);
 }
 
-/* Tried on a host now, while the fault can still be given its line. */
-static bool check_new_hosts(const struct host_settings *settings, struct status *status)
-{
-    struct host *host = host_new("new");
-    if (!host)
-        return status_no_memory(status);
-    host_set_settings(host, settings);
-    bool ok = host_prepare(host, status);
-    host_free(host);
-    return ok;
-}
-
 bool configuration_set(struct configuration *configuration, const struct config_entry *entry,
                        struct status *status)
 {
@@ -221,5 +209,6 @@ bool configuration_set(struct configuration *configuration, const struct config_
         return false;
     if (arena->failed)
         return status_no_memory(status);
-    return check_new_hosts(&configuration->ledger.new_host_settings, status);
+    /* Now, while a fault can still be given its line. */
+    return host_settings_check(&configuration->ledger.new_host_settings, status);
 }
