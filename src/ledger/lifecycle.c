@@ -224,19 +224,3 @@ const struct allocation *lifecycle_end(struct operation *op, const char *id, boo
 {
     return operation_end(op, keep) ? fleet_find_allocation(op->fleet, id) : NULL;
 }
-
-struct placement *placements_find(const struct placements *placements, int32_t instance)
-{
-    for (size_t i = 0; i < placements->count; i++)
-        if (placements->items[i].instance == instance)
-            return &placements->items[i];
-    return NULL;
-}
-
-bool placements_use_host(const struct placements *placements, const char *host_name)
-{
-    for (size_t i = 0; i < placements->count; i++)
-        if (text_equal(placements->items[i].host_name, host_name))
-            return true;
-    return false;
-}

@@ -60,8 +60,4 @@ struct allocation *lifecycle_clone(const struct allocation *allocation, struct r
 /* Ends the operation, and returns the allocation as it stands if `keep`. */
 const struct allocation *lifecycle_end(struct operation *op, const char *id, bool keep);
 
-/* The placement of that number, or NULL. */
-struct placement *placements_find(const struct placements *placements, int32_t instance);
-bool placements_use_host(const struct placements *placements, const char *host_name);
-
 #endif

@@ -98,6 +98,22 @@ struct placements placements_copy(struct arena *arena, const struct placements *
     return copy;
 }
 
+struct placement *placements_find(const struct placements *placements, int32_t instance)
+{
+    for (size_t i = 0; i < placements->count; i++)
+        if (placements->items[i].instance == instance)
+            return &placements->items[i];
+    return NULL;
+}
+
+bool placements_use_host(const struct placements *placements, const char *host_name)
+{
+    for (size_t i = 0; i < placements->count; i++)
+        if (text_equal(placements->items[i].host_name, host_name))
+            return true;
+    return false;
+}
+
 const struct mig_place *grant_find_place(const struct grant *grant, const struct device *device)
 {
     if (grant->sharing != SHARING_MIG || device->sharing != SHARING_MIG)

@@ -92,6 +92,10 @@ bool allocation_is_degraded(const struct allocation *allocation);
 struct placement placement_copy(struct arena *arena, const struct placement *placement);
 struct placements placements_copy(struct arena *arena, const struct placements *placements);
 
+/* The placement of that number, or NULL. */
+struct placement *placements_find(const struct placements *placements, int32_t instance);
+bool placements_use_host(const struct placements *placements, const char *host_name);
+
 /* The place of a `mig` device that the grant names, or NULL. */
 const struct mig_place *grant_find_place(const struct grant *grant, const struct device *device);
 
