@@ -145,11 +145,6 @@ void cards_combine(struct host *host, struct device *card, const struct device *
         take_telemetry(host, card, other->telemetry);
 }
 
-static bool has_uuid(const struct device *card)
-{
-    return text_begins(card->id, "GPU-");
-}
-
 /* The host's card that another source's stands for. */
 static struct device *counterpart(const struct host *host, const struct device *other)
 {
@@ -157,7 +152,7 @@ static struct device *counterpart(const struct host *host, const struct device *
     if (card)
         return card;
     card = cards_at(host, other->pci_address);
-    return card && has_uuid(card) && has_uuid(other) ? NULL : card;
+    return card && device_has_uuid(card) && device_has_uuid(other) ? NULL : card;
 }
 
 /* Copies those of the other host's links that join two of these cards for the first time. */

@@ -76,6 +76,11 @@ bool pci_address_normalize(const char *text, char address[PCI_ADDRESS_SIZE])
     return true;
 }
 
+bool device_has_uuid(const struct device *device)
+{
+    return text_begins(device->id, "GPU-");
+}
+
 static bool settle_address(const char **text, struct arena *arena, const char *field,
                            struct status *status)
 {

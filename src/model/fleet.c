@@ -50,11 +50,6 @@ static void refresh(struct fleet *fleet, struct host *host)
         fleet->watcher.changed(fleet->watcher.context, host);
 }
 
-static bool has_uuid(const struct device *device)
-{
-    return text_begins(device->id, "GPU-");
-}
-
 static bool has_better_claim(const struct device *a, const struct device *b)
 {
     if ((a->use.holders > 0) != (b->use.holders > 0))
@@ -216,7 +211,7 @@ void fleet_remove_host(struct fleet *fleet, struct host *host)
     fleet->reserved_host_count -= is_reserved(host);
     for (size_t i = 0; i < host->device_count; i++) {
         struct device *device = &host->devices[i];
-        if (has_uuid(device)) {
+        if (device_has_uuid(device)) {
             RB_REMOVE(uuid_tree, &fleet->uuids[device->id_hash % UUID_TREES], device);
             settle_uuid(fleet, device);
         }
@@ -239,7 +234,7 @@ struct host *fleet_put_host(struct fleet *fleet, struct host *host)
     fleet->host_count++;
     fleet->reserved_host_count += is_reserved(host);
     for (size_t i = 0; i < host->device_count; i++) {
-        if (has_uuid(&host->devices[i])) {
+        if (device_has_uuid(&host->devices[i])) {
             fleet_add_card(fleet, &host->devices[i]);
             settle_uuid(fleet, &host->devices[i]);
         }
