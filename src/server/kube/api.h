@@ -10,6 +10,13 @@
 struct event_base;
 struct kube_api;
 
+enum {
+    HTTP_NOT_FOUND = 404,
+    HTTP_TIMEOUT = 408,
+    HTTP_CONFLICT = 409,
+    HTTP_GONE = 410
+};
+
 /* It holds until the callback returns. */
 struct kube_reply {
     long http_status;    /* 0 if no whole answer came, so a write may or may not have happened */

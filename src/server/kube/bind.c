@@ -19,10 +19,7 @@
 #include "system/log.h"
 
 enum {
-    READ_BACK_PAUSE_MS = 1000,
-    HTTP_NOT_FOUND = 404,
-    HTTP_TIMEOUT = 408,
-    HTTP_CONFLICT = 409
+    READ_BACK_PAUSE_MS = 1000
 };
 
 struct bind {

@@ -14,9 +14,7 @@
 
 enum {
     EXPIRY_MS = 5 * 60 * 1000, /* as in HAMi */
-    PAUSE_MS = 1000,
-    HTTP_NOT_FOUND = 404,
-    HTTP_CONFLICT = 409
+    PAUSE_MS = 1000
 };
 
 static const char annotation[] = "hami.io/mutex.lock";

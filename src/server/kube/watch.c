@@ -13,8 +13,7 @@ enum {
     PAGE_SIZE = 100, /* so that reading one holds up the loop for milliseconds only */
     FIRST_PAUSE_MS = 250,
     LONGEST_PAUSE_MS = 16000,
-    RELIST_MS = 3600 * 1000, /* which mends books that were changed by hand */
-    HTTP_GONE = 410
+    RELIST_MS = 3600 * 1000 /* which mends books that were changed by hand */
 };
 
 bool kube_version_read(struct json object, char version[KUBE_VERSION_SIZE])
