@@ -53,15 +53,6 @@ const char *json_writer_text(struct json_writer *writer, struct status *status)
     return writer->text;
 }
 
-char *json_writer_take(struct json_writer *writer, struct status *status)
-{
-    char *text = json_writer_text(writer, status) ? writer->text : NULL;
-    if (text)
-        writer->text = NULL;
-    json_writer_clear(writer);
-    return text;
-}
-
 void json_writer_reset(struct json_writer *writer)
 {
     *writer = (struct json_writer){

@@ -21,8 +21,6 @@ struct json_writer {
 /* What was written, terminated, with its length in `writer->size`. NULL if memory ran out. The
  * writer keeps it. */
 const char *json_writer_text(struct json_writer *writer, struct status *status);
-/* The same, but the caller frees it, and the writer is cleared. */
-char *json_writer_take(struct json_writer *writer, struct status *status);
 /* Forgets the text and keeps the memory, for the next document. */
 void json_writer_reset(struct json_writer *writer);
 /* Frees the memory and leaves the writer zeroed. */

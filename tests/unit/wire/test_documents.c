@@ -12,6 +12,7 @@
 #include "wire/record_json.h"
 #include "wire/report_json.h"
 #include "wire/request_json.h"
+#include "wire/take_text.h"
 
 /* Reads a value and, if that succeeds, writes it again. */
 typedef void rewriter(struct json value, struct json_writer *writer);
@@ -37,7 +38,7 @@ static char *rewrite(const char *text, rewriter *kind)
     struct json_writer writer = {0};
     kind(json_parse(&document, text, strlen(text), JSON_STRICT, &status), &writer);
     json_close(&document);
-    char *written = document.failed ? NULL : json_writer_take(&writer, &status);
+    char *written = document.failed ? NULL : take_text(&writer, &status);
     json_writer_clear(&writer);
     return written;
 }

@@ -6,6 +6,7 @@
 #include "model/text.h"
 #include "support/suite.h"
 #include "wire/request_json.h"
+#include "wire/take_text.h"
 
 static const char *draw_word(uint64_t *seed)
 {
@@ -111,7 +112,7 @@ static char *text_of(const struct request *request, bool indents)
     struct status status;
     struct json_writer writer = {.indents = indents};
     wire_write_request(&writer, NULL, request);
-    char *text = json_writer_take(&writer, &status);
+    char *text = take_text(&writer, &status);
     REQUIRE(text);
     return text;
 }

@@ -5,6 +5,7 @@
 #include "support/scarce_memory.h"
 #include "support/suite.h"
 #include "wire/json_writer.h"
+#include "wire/take_text.h"
 
 static struct status status;
 
@@ -74,7 +75,7 @@ static void a_lack_of_memory_never_gives_a_cut_text(void)
         for (int i = 0; i < ITEMS; i++)
             json_put_text(&writer, NULL, "card");
         json_end_array(&writer);
-        char *text = json_writer_take(&writer, &status);
+        char *text = take_text(&writer, &status);
         failed = memory_restore();
         if (failed)
             CHECK(!text && status.code == STATUS_NO_MEMORY);
