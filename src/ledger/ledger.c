@@ -45,8 +45,7 @@ struct ledger *ledger_open(struct store *store, const struct ledger_options *opt
 
 static void free_state(struct fleet *fleet, struct placer *placer, struct token_set *tokens)
 {
-    if (placer)
-        placer_free(placer);
+    placer_free(placer);
     fleet_free(fleet);
     token_set_clear(tokens);
 }

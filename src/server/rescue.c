@@ -36,8 +36,7 @@ bool rescue_admin_token(const char *location, const struct ledger_options *optio
         return false;
     struct ledger *ledger = ledger_open(store, options, status);
     bool ok = ledger && await_lead(ledger, status) && issue(ledger, name, secret, status);
-    if (ledger)
-        ledger_close(ledger);
+    ledger_close(ledger);
     store_close(store);
     return ok;
 }

@@ -65,10 +65,8 @@ void server_free(struct server *server)
     for (size_t i = 0; i < server->mount_count; i++)
         if (server->mounts[i].adapter)
             server->mounts[i].adapter->destroy(server->mounts[i].state);
-    if (server->ledger)
-        ledger_close(server->ledger);
-    if (server->store)
-        store_close(server->store);
+    ledger_close(server->ledger);
+    store_close(server->store);
     if (server->base)
         event_base_free(server->base);
     metrics_clear(&server->metrics);
