@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "model/text.h"
-
 /* A node has one mode, except that NVIDIA's plugin can offer whole cards beside MIG instances. */
 static const struct device *typical_card(const struct host *host)
 {

@@ -1,6 +1,5 @@
 #include "ledger/history.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "ledger/history_book.h"

@@ -1,6 +1,5 @@
 /* Merging a host's new inventory with what the ledger knows of it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "ledger/fingerprint.h"
 #include "ledger/handover.h"

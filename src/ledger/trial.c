@@ -1,7 +1,5 @@
 #include "ledger/trial.h"
 
-#include "ledger/lifecycle.h"
-
 bool trial_decide(struct operation *op, const struct request *request, struct arena *arena,
                   struct placements *placements, struct report *report)
 {

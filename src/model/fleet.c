@@ -5,7 +5,6 @@
 
 #include "model/fleet_trees.h"
 #include "model/host_derive.h"
-#include "model/text.h"
 
 struct fleet *fleet_new(void)
 {

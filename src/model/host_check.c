@@ -1,5 +1,4 @@
 /* What makes a host valid. */
-#include <string.h>
 
 #include "model/host_derive.h"
 #include "model/limits.h"

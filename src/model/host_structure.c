@@ -1,5 +1,4 @@
 /* How a host's devices relate: parents, IOMMU groups, links, and which are interchangeable. */
-#include <string.h>
 
 #include "model/host_derive.h"
 #include "model/limits.h"

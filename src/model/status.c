@@ -1,7 +1,6 @@
 #include "model/status.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "model/text.h"

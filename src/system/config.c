@@ -4,8 +4,6 @@
 #include <ini.h>
 #include <string.h>
 
-#include "model/text.h"
-
 enum {
     LINE_BYTES = 8192
 };

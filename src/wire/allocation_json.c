@@ -1,7 +1,6 @@
 #include "wire/allocation_json.h"
 
 #include "model/limits.h"
-#include "model/text.h"
 #include "wire/request_json.h"
 
 static void write_mig(struct json_writer *writer, const struct grant *grant)

@@ -1,7 +1,6 @@
 /* Plans on the Alibaba fleet. The default trace arrives in random order under `pack`, every task
  * movable, until 95% of the cards are allocated. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "common/measure.h"
 #include "formats/hosts_csv.h"

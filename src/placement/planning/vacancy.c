@@ -2,7 +2,6 @@
 #include "model/limits.h"
 #include "placement/chain.h"
 #include "placement/planning/planner.h"
-#include "placement/predicates/predicates.h"
 #include "placement/search/offer.h"
 
 struct prospect {
