@@ -4,7 +4,8 @@
  * nothing that was computed from the ledger may be told to anyone. An operation that fails changes
  * nothing. Pointers into the ledger hold until the next call that takes it without const.
  *
- * The operations are in hosts.h, allocations.h, adoption.h, plans.h, tenants.h and history.h. */
+ * The operations are in hosts.h, allocations.h, adoption.h, plans.h, quotas.h, tokens.h and
+ * history.h. */
 #ifndef BERTH_LEDGER_LEDGER_H
 #define BERTH_LEDGER_LEDGER_H
 
