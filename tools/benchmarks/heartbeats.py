@@ -7,23 +7,20 @@ once with so low a limit on connections that each host has to connect again each
 
 import http.client
 import json
-import os
 import resource
 import socket
-import subprocess
 import tempfile
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from common.programs import cpu_seconds, daemon, get, proc_number, running
 
 HOSTS = 10_000
 CARDS = 8
 INTERVAL_SECONDS = 10
 REPORTS_PER_INVENTORY = 61
-BIN = Path(os.environ.get("BERTH_BIN", "build/bin"))
 RECORDED = Path("../shared/data/devices/nvidia-smi-xml/nvidia-8x-b200.xml")
 
 
@@ -112,55 +109,6 @@ class Fleet:
     def close(self) -> None:
         for line in self.lines.values():
             line.close()
-
-
-def proc_number(pid: int, file: str, key: str) -> int:
-    lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-@contextmanager
-def running(folder: Path, program: str, config: str, *flags: str) -> Iterator[int]:
-    path = folder / f"{program}.ini"
-    path.write_text(config)
-    environment = {"PATH": os.environ["PATH"]}
-    command = [str(BIN / program), "--config", str(path), *flags]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=environment) as process:
-        try:
-            yield process.pid
-        finally:
-            process.terminate()
-
-
-def get(port: int, path: str) -> Any:
-    """Waits for the daemon to have it."""
-    for _ in range(3000):
-        connection = http.client.HTTPConnection("127.0.0.1", port)
-        try:
-            connection.request("GET", path)
-            if (reply := connection.getresponse()).status == 200:
-                return json.load(reply)
-        except ConnectionRefusedError:
-            pass
-        finally:
-            connection.close()
-        time.sleep(0.01)
-    raise SystemExit(f"berthd did not answer {path}")
-
-
-@contextmanager
-def daemon(folder: Path, config: str) -> Iterator[tuple[int, int]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    flags = ["--db", str(folder / "berth.db"), "--listen", f"127.0.0.1:{port}"]
-    with running(folder, "berthd", config, *flags) as pid:
-        get(port, "/v1/fleet")
-        yield pid, port
 
 
 def database_files(folder: Path) -> list[tuple[int, int]]:

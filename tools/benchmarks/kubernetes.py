@@ -3,7 +3,6 @@
 
 import http.client
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -12,13 +11,12 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 
 from common import kube_cluster
 from common.kube_cluster import NODES, PODS, Cluster, gpu_pod, hami_node
+from common.programs import BIN
 
-BERTHD = Path(os.environ.get("BERTH_BIN", "build/bin")) / "berthd"
 NODE_NAMES = [f"gpu-{number}" for number in range(1213)]
 POD_COUNT = 1500
 FILTER_CALLS = 300
@@ -85,7 +83,7 @@ def run_berth(cluster: Cluster) -> Iterator[Berth]:
     config, log = cluster.folder / "berthd.ini", cluster.folder / "berthd.log"
     # No device plugin is there to lift a lock.
     config.write_text(cluster.berthd_config(berth.peer_port) + "node_lock = no\n")
-    command = [str(BERTHD), f"--db={cluster.folder}/berth.db", f"--config={config}"]
+    command = [str(BIN / "berthd"), f"--db={cluster.folder}/berth.db", f"--config={config}"]
     command.append(f"--listen=127.0.0.1:{berth.port}")
     with log.open("wb") as output, closing(berth.connection):
         cluster.processes["berthd"] = subprocess.Popen(

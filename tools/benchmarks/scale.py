@@ -5,9 +5,7 @@ whether listing everything holds up placement.
 """
 
 import json
-import os
 import random
-import re
 import socket
 import subprocess
 import sys
@@ -20,7 +18,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from common.replays import BIN, print_goal, print_table
+from common.programs import BIN, cpu_seconds, proc_number, unused_port
+from common.replays import print_goal, print_table
 
 PART = float(sys.argv[1]) if len(sys.argv) > 1 else 1
 HOSTS, ALLOCATIONS = round(100_000 * PART), round(500_000 * PART)
@@ -59,8 +58,7 @@ class Line:
 @contextmanager
 def serving(database: Path) -> Iterator[tuple[int, int]]:
     """Yields the process id and port of a berthd that is ready, and ends it with kill -9."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = unused_port()
     command = [str(BIN / "berthd"), "--db", str(database), "--listen", f"127.0.0.1:{port}"]
     with subprocess.Popen(command) as process:
         try:
@@ -154,13 +152,7 @@ def spread_of(times: list[float]) -> str:
 
 
 def peak_mib(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return proc_number(pid, "status", "VmHWM") / 1024
 
 
 def measure(database: Path) -> None:

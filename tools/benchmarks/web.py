@@ -6,7 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from heartbeats import CARDS, HOSTS, daemon, readings
+from common.programs import daemon
+from heartbeats import CARDS, HOSTS, readings
 
 BATCH = 1000
 RUNS = 15

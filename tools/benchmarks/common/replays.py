@@ -2,14 +2,14 @@
 
 import csv
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-BIN = Path(os.environ.get("BERTH_BIN", "build/bin"))
+from common.programs import BIN
+
 DATA = Path("../shared/data/alibaba-2023")
 HOSTS = DATA / "openb_node_list_gpu_node.csv"
 
