@@ -7,13 +7,12 @@ from pathlib import Path
 from common.replays import (
     HOSTS,
     Outcome,
-    print_goal,
-    print_table,
     replay,
     require_data,
     trace_file,
     write_csv,
 )
+from common.report import print_goal, print_table
 
 HOST_COUNT = 1213
 LARGEST_COPIES = 83  # just over 100,000 hosts

@@ -18,13 +18,12 @@ from common.replays import (
     DATA,
     HOSTS,
     Outcome,
-    print_goal,
-    print_table,
     replay,
     require_data,
     trace_file,
     write_csv,
 )
+from common.report import print_goal, print_table
 from common.workloads import WORKLOADS, Workload
 
 TRACES = ["default", "cpu050", "cpu250", "gpushare40", "gpushare100"]

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from common.programs import BIN, cpu_seconds, proc_number, unused_port
-from common.replays import print_goal, print_table
+from common.report import print_goal, print_table
 
 PART = float(sys.argv[1]) if len(sys.argv) > 1 else 1
 HOSTS, ALLOCATIONS = round(100_000 * PART), round(500_000 * PART)

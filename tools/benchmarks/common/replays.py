@@ -1,10 +1,10 @@
-"""Runs `berth replay` for the benchmarks, and prints their tables."""
+"""Runs `berth replay` for the benchmarks."""
 
 import csv
 import json
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,16 +40,3 @@ def write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> Path:
         writer.writeheader()
         writer.writerows(rows)
     return path
-
-
-def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"{title}\n")
-    print("| " + " | ".join(headings) + " |")
-    print("|---" + "|--:" * (len(headings) - 1) + "|")
-    for row in rows:
-        print("| " + " | ".join(row) + " |")
-    print()
-
-
-def print_goal(goal: str, figure: str, is_met: bool) -> None:
-    print(f"- {goal}: {figure}, {'met' if is_met else 'MISSED'}.")
