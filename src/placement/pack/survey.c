@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <math.h>
 
+#include "model/limits.h"
+
 /* A demand for which no room is left counts this many times one that can use all of it. */
 static const double most_urgency = 100;
 
@@ -32,11 +34,6 @@ struct survey {
     double serving_cards[MIX_DEMAND_LIMIT]; /* free, of the kinds that serve each demand */
 };
 
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static void count_cards(struct outlook *outlook, const struct host *host, int64_t hosts)
 {
     for (size_t i = 0; i < host->device_count;) {
@@ -56,11 +53,11 @@ static void count_cards(struct outlook *outlook, const struct host *host, int64_
 
 static void note_capacity(struct census *census, const struct host *host, int32_t cards)
 {
-    census->most_cards = (int32_t)larger(census->most_cards, cards);
+    census->most_cards = (int32_t)amount_max(census->most_cards, cards);
     census->most_cpu_milli =
-        larger(census->most_cpu_milli, host->cpu_milli_free + host->cpu_milli_allocated);
+        amount_max(census->most_cpu_milli, host->cpu_milli_free + host->cpu_milli_allocated);
     census->most_memory_mib =
-        larger(census->most_memory_mib, host->memory_mib_free + host->memory_mib_allocated);
+        amount_max(census->most_memory_mib, host->memory_mib_free + host->memory_mib_allocated);
 }
 
 static void note_supply(struct survey *survey, const struct host_class *class,
