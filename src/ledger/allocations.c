@@ -27,6 +27,7 @@ struct request *ledger_confine(const struct call *call, struct request *request,
 static bool place(struct operation *op, const char *id, struct request *request,
                   struct report *report)
 {
+    request = recent_share(&op->ledger->recent, request);
     struct allocation *allocation = allocation_new(id, request);
     if (!allocation)
         return status_no_memory(op->status);

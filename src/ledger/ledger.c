@@ -58,6 +58,7 @@ void ledger_close(struct ledger *ledger)
     free(ledger->journal.changes);
     lessons_forget(&ledger->lessons, 0);
     health_forget_all(ledger);
+    recent_clear(&ledger->recent);
     free_state(ledger->fleet, ledger->placer, &ledger->tokens);
     free(ledger);
 }

@@ -6,6 +6,7 @@
 #include "ledger/journal.h"
 #include "ledger/ledger.h"
 #include "ledger/lessons.h"
+#include "ledger/recent.h"
 #include "ledger/token_set.h"
 
 /* In the event log, for what nobody asked for. */
@@ -25,6 +26,7 @@ struct ledger {
     size_t waiting_count;
     struct journal journal;
     struct lessons lessons;
+    struct recent recent;
     struct deadlines deadlines;
     RB_HEAD(unsaved_tree, host) unsaved; /* hosts whose health a failed commit undid */
 };

@@ -14,7 +14,8 @@ enum {
 
 struct arena_block {
     struct arena_block *next;
-    size_t free_bytes; /* handed out from the end */
+    uint32_t capacity;
+    uint32_t free_bytes; /* handed out from the end */
     char bytes[];
 };
 
@@ -28,7 +29,7 @@ static struct arena_block *add_block(struct arena *arena, size_t bytes)
     /* A large item goes behind the first block, whose remaining room then stays in use. */
     struct arena_block **link = large && arena->blocks ? &arena->blocks->next : &arena->blocks;
     block->next = *link;
-    block->free_bytes = capacity;
+    block->capacity = block->free_bytes = (uint32_t)capacity;
     *link = block;
     return block;
 }
@@ -39,7 +40,7 @@ void *arena_array(struct arena *arena, size_t count, size_t size)
         return NULL;
     size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     struct arena_block *block = arena->blocks;
-    if (count > SIZE_MAX / 2 / size)
+    if (count > INT32_MAX / size)
         block = NULL;
     else if (!block || block->free_bytes < bytes)
         block = add_block(arena, bytes);
@@ -47,7 +48,7 @@ void *arena_array(struct arena *arena, size_t count, size_t size)
         arena->failed = true;
         return NULL;
     }
-    block->free_bytes -= bytes;
+    block->free_bytes -= (uint32_t)bytes;
     return memset(block->bytes + block->free_bytes, 0, bytes);
 }
 
@@ -84,6 +85,14 @@ const char *arena_format(struct arena *arena, const char *format, ...)
         va_end(arguments);
     }
     return text;
+}
+
+size_t arena_size(const struct arena *arena)
+{
+    size_t size = 0;
+    for (const struct arena_block *block = arena->blocks; block; block = block->next)
+        size += sizeof *block + block->capacity;
+    return size;
 }
 
 void arena_clear(struct arena *arena)

@@ -26,6 +26,9 @@ const char *arena_text(struct arena *arena, const char *text);
 const char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The bytes that it has taken from the system. */
+size_t arena_size(const struct arena *arena);
+
 /* Frees everything and leaves the arena ready again. */
 void arena_clear(struct arena *arena);
 

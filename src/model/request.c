@@ -95,7 +95,7 @@ struct request *request_clone(const struct request *request)
     return NULL;
 }
 
-static struct digest digest_whole(const struct request *request)
+struct digest request_digest(const struct request *request)
 {
     struct digest digest = request->shape;
     digest_numbers(&digest, request->instances, request->policy, request->priority,
@@ -116,7 +116,7 @@ static struct digest digest_whole(const struct request *request)
 
 bool request_equal(const struct request *a, const struct request *b)
 {
-    return digest_equal(digest_whole(a), digest_whole(b));
+    return digest_equal(request_digest(a), request_digest(b));
 }
 
 static bool is_listed(const char *model, const struct names *names, const struct names *keys)

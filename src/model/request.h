@@ -115,6 +115,8 @@ bool request_prepare(struct request *request, struct status *status);
 
 /* Whether two prepared requests ask for the same, however they were written. */
 bool request_equal(const struct request *a, const struct request *b);
+/* What request_equal compares. */
+struct digest request_digest(const struct request *request);
 
 /* For an entry that stands alone; request_prepare does it for a request's. Its lists of ids must be
  * settled. */

@@ -19,6 +19,20 @@ static void a_repeat_is_answered_and_another_request_refused(void)
     books_close();
 }
 
+static void only_equal_requests_are_shared(void)
+{
+    books_open();
+    OK(put_cards("a", 3));
+    OK(place("x", ONE_GPU));
+    OK(place("y", "{'devices':[{'count':1}]}"));
+    OK(place("z", "{'devices':[{}],'owner':'nova'}"));
+    const struct fleet *fleet = ledger_fleet(books.ledger);
+    const struct request *first = fleet_find_allocation(fleet, "x")->request;
+    CHECK(fleet_find_allocation(fleet, "y")->request == first);
+    CHECK_TEXT(fleet_find_allocation(fleet, "z")->request->owner, "nova");
+    books_close();
+}
+
 static void simultaneous_requests_do_not_overfill_a_card(void)
 {
     books_open();
@@ -276,6 +290,7 @@ int main(void)
         TEST(a_move_with_nowhere_to_go_does_not_blame_the_request),
         TEST(the_default_policy_may_be_spelt_out_in_a_repeat),
         TEST(a_repeat_is_answered_and_another_request_refused),
+        TEST(only_equal_requests_are_shared),
         TEST(simultaneous_requests_do_not_overfill_a_card),
         TEST(only_a_release_frees_a_card),
         TEST(a_late_release_cannot_hit_the_next_holder_of_an_id),
