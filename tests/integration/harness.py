@@ -206,8 +206,10 @@ class Daemon:
         process, self.process = self.process, None
         if process is None:
             return
+        # A test may have frozen it. Sent second, this could cancel the stop by which
+        # LeakSanitizer halts the exiting process, which would then wait for ever.
+        process.send_signal(signal.SIGCONT)
         process.send_signal(how)
-        process.send_signal(signal.SIGCONT)  # a test may have frozen it
         try:
             process.wait(PATIENCE_SECONDS)
         finally:
