@@ -65,7 +65,7 @@ int64_t links_still_possible(struct search *search, struct position at)
                      2 * (int32_t)links_to_picks(search, device) +
                          search->nearest[device][at.left - 1]);
     }
-    search_step(search, (end - at.from) / 4);
+    search_step(search, end - at.from);
     int64_t sum = 0;
     for (int32_t i = 0; i < at.left; i++)
         sum += doubled[i];
