@@ -89,7 +89,7 @@ def host_document(number: int) -> dict[str, Any]:
 
 
 def request_bodies() -> Iterator[str]:
-    """Whole cards and shares, of 32 shapes."""
+    """Whole cards and shares, of 48 shapes."""
     entries: list[dict[str, Any]] = [{"count": count} for count in (1, 1, 1, 1, 1, 2)]
     entries += [{"sharing": "hami", "memory_mib": gib << 10} for gib in (8, 12, 20, 24, 32, 40)]
     bodies = [
