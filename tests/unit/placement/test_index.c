@@ -30,6 +30,38 @@ static void put_both(struct twins *twins, struct host *host)
     scene_put(twins->scenes[0], host);
 }
 
+/* Hosts that differ in one thing alone show whether the class key covers it. */
+static void vary(struct twins *twins, struct host *host)
+{
+    struct device *last = &host->devices[host->device_count - 1];
+    switch (pick(twins, 12)) {
+    case 0:
+    case 1:
+        host->zone = pick(twins, 2) ? "east" : "west";
+        break;
+    case 2:
+        names_add(&host->settings.projects, &host->arena, "red");
+        break;
+    case 3:
+        host->settings.cpu_milli_per_free_gpu = 4000;
+        break;
+    case 4:
+        host->link_count = 0;
+        break;
+    case 5:
+        last->model = pick(twins, 2) ? "A100" : "T4";
+        break;
+    case 6:
+        last->numa_node = optional_of(pick(twins, 2));
+        break;
+    case 7:
+        last->iommu_group = host->devices->iommu_group = optional_of(9);
+        break;
+    default:
+        break;
+    }
+}
+
 static void register_or_remove(struct twins *twins, const char *name)
 {
     const struct host *old = fleet_find_host(twins->scenes[0]->fleet, name);
@@ -46,6 +78,7 @@ static void register_or_remove(struct twins *twins, const char *name)
     REQUIRE(host);
     host->name = arena_text(&host->arena, name);
     labels_set(&host->labels, &host->arena, "rack", pick(twins, 2) ? "r1" : "r2");
+    vary(twins, host);
     put_both(twins, host);
 }
 
