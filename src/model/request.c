@@ -44,23 +44,21 @@ struct entry *request_add_entry(struct request *request)
     return &entries[request->entry_count++];
 }
 
-static void copy_entry(struct request *request, const struct entry *from)
+struct entry entry_copy(struct arena *arena, const struct entry *entry)
 {
-    struct entry *entry = request_add_entry(request);
-    if (!entry)
-        return;
-    *entry = *from;
-    struct arena *arena = &request->arena;
-    entry->type = arena_text(arena, from->type);
-    entry->vendor = arena_text(arena, from->vendor);
-    entry->system = arena_text(arena, from->system);
-    entry->path = arena_text(arena, from->path);
-    entry->mig_profile = arena_text(arena, from->mig_profile);
-    entry->models = names_copy(arena, &from->models);
-    entry->exclude_models = names_copy(arena, &from->exclude_models);
-    entry->model_keys = entry->exclude_model_keys = (struct names){0};
-    entry->ids = names_copy(arena, &from->ids);
-    entry->exclude_ids = names_copy(arena, &from->exclude_ids);
+    struct entry copy = *entry;
+    copy.type = arena_text(arena, entry->type);
+    copy.vendor = arena_text(arena, entry->vendor);
+    copy.system = arena_text(arena, entry->system);
+    copy.path = arena_text(arena, entry->path);
+    copy.mig_profile = arena_text(arena, entry->mig_profile);
+    copy.models = names_copy(arena, &entry->models);
+    copy.exclude_models = names_copy(arena, &entry->exclude_models);
+    copy.model_keys = names_copy(arena, &entry->model_keys);
+    copy.exclude_model_keys = names_copy(arena, &entry->exclude_model_keys);
+    copy.ids = names_copy(arena, &entry->ids);
+    copy.exclude_ids = names_copy(arena, &entry->exclude_ids);
+    return copy;
 }
 
 struct request *request_clone(const struct request *request)
@@ -73,8 +71,11 @@ struct request *request_clone(const struct request *request)
     copy->arena = (struct arena){0};
     copy->entries = NULL;
     copy->entry_count = 0;
-    for (size_t i = 0; i < request->entry_count; i++)
-        copy_entry(copy, &request->entries[i]);
+    for (size_t i = 0; i < request->entry_count; i++) {
+        struct entry *entry = request_add_entry(copy);
+        if (entry)
+            *entry = entry_copy(&copy->arena, &request->entries[i]);
+    }
     struct arena *arena = &copy->arena;
     copy->zone = arena_text(arena, request->zone);
     copy->project = arena_text(arena, request->project);

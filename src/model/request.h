@@ -124,6 +124,9 @@ void entry_derive(struct entry *entry);
 /* Adds all that a derived entry asks for. */
 void entry_digest(struct digest *digest, const struct entry *entry);
 
+/* A deep copy. A lack of memory is left in the arena. */
+struct entry entry_copy(struct arena *arena, const struct entry *entry);
+
 /* Whether the device is of the entry's type and mode and has the names that it asks for. */
 bool entry_matches(const struct entry *entry, const struct device *device);
 

@@ -69,13 +69,7 @@ static struct demand *demand_clone(const struct demand *from)
     if (!demand)
         return NULL;
     *demand = *from;
-    struct entry *entry = &demand->entry;
-    entry->type = arena_text(&demand->arena, entry->type);
-    entry->vendor = arena_text(&demand->arena, entry->vendor);
-    entry->system = arena_text(&demand->arena, entry->system);
-    entry->mig_profile = arena_text(&demand->arena, entry->mig_profile);
-    entry->models = names_copy(&demand->arena, &entry->models);
-    entry->exclude_models = names_copy(&demand->arena, &entry->exclude_models);
+    demand->entry = entry_copy(&demand->arena, &from->entry);
     if (!demand->arena.failed)
         return demand;
     demand_free(demand);
