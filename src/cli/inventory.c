@@ -5,6 +5,7 @@
 
 #include "cli/phrase.h"
 #include "cli/session.h"
+#include "model/sorted.h"
 
 enum {
     BUSY_PERCENT = 5, /* below it lies the noise of a display or a monitor's own queries */
@@ -95,20 +96,6 @@ bool holders_fetch(struct invocation *call, const char *host, struct holders *ho
     return true;
 }
 
-/* The first holding that does not come before the key. */
-static size_t first_holding(const struct holders *holders, const struct holding *key)
-{
-    size_t low = 0;
-    for (size_t high = holders->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (compare_holdings(&holders->items[middle], key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* A token that is bound to a project sees the others' holders only as a number. */
 static const char *name_holders(struct invocation *call, const struct holders *holders,
                                 struct json host, struct json device)
@@ -116,7 +103,8 @@ static const char *name_holders(struct invocation *call, const struct holders *h
     const struct holding key = {member_text(host, "name"), member_text(device, "id"), ""};
     const char *text = "";
     int64_t unnamed = member_amount(device, "holders");
-    size_t first = first_holding(holders, &key);
+    size_t first =
+        sorted_lower_bound(&key, holders->items, holders->count, sizeof key, compare_holdings);
     for (size_t i = first; i < holders->count && i < first + FEW_HOLDERS; i++, unnamed--) {
         const struct holding *holding = &holders->items[i];
         if (!text_equal(holding->host, key.host) || !text_equal(holding->device, key.device))

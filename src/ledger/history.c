@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ledger/history_book.h"
+#include "model/sorted.h"
 #include "model/text.h"
 
 #define DAY_MS INT64_C(86400000)
@@ -100,24 +101,12 @@ struct tally {
     int64_t to_ms;
 };
 
-static int compare_rows(const struct card_hours *a, const struct card_hours *b)
+static int compare_rows(const void *left, const void *right)
 {
+    const struct card_hours *a = left;
+    const struct card_hours *b = right;
     int order = strcmp(a->project, b->project);
     return order ? order : strcmp(a->model, b->model);
-}
-
-/* Where the row is, or belongs. */
-static size_t find_row(const struct usage_report *report, const struct card_hours *row)
-{
-    size_t low = 0;
-    for (size_t high = report->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (compare_rows(&report->rows[middle], row) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static bool add_usage(void *context, const struct usage *usage)
@@ -127,7 +116,7 @@ static bool add_usage(void *context, const struct usage *usage)
         return true;
     struct usage_report *report = tally->report;
     struct card_hours row = {usage->project, usage->model, usage->card_seconds / 3600};
-    size_t at = find_row(report, &row);
+    size_t at = sorted_lower_bound(&row, report->rows, report->count, sizeof row, compare_rows);
     if (at < report->count && compare_rows(&report->rows[at], &row) == 0) {
         report->rows[at].hours += row.hours;
         return true;
