@@ -1,5 +1,7 @@
 """Headless Chromium, for the tests and the benchmark of the web page."""
 
+import atexit
+import functools
 import os
 import shutil
 
@@ -38,6 +40,14 @@ def start():
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     return webdriver.Chrome(service=Service(DRIVER), options=options)
+
+
+@functools.cache
+def shared():
+    """One browser for all the tests of a process."""
+    browser = start()
+    atexit.register(browser.quit)
+    return browser
 
 
 def set_screen(browser, width, height):

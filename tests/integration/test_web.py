@@ -1,101 +1,12 @@
 """The web page in a real browser."""
 
-import json
 import unittest
-from urllib.parse import urlencode
 
 import chromium
-import harness
-from harness import gpu_host, wait_until
+from page_case import HOSTILE, PageCase
 
 if chromium.IS_INSTALLED:
-    from selenium.webdriver import ActionChains, Keys
-
-HOSTILE = '<img src=x onerror="window.hacked=1">\'&amp;/?#%2F\u202e</script>'
-ROWS = """return [...document.querySelectorAll(`[aria-label="${arguments[0]}"] tbody tr`)]
-    .map((row) => [...row.cells].map((cell) => cell.innerText.trim()))"""
-TEXTS = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
-GO = "history.pushState(null, '', arguments[0]); dispatchEvent(new Event('hashchange'))"
-SHOWS = """return document.querySelector('main').innerText.replace(/\\n+/g, '\\n')
-    .includes(arguments[0])"""
-SETTLED = "return document.title !== 'Berth' && !document.querySelector('[aria-busy=true]')"
-
-
-def setUpModule():
-    global browser
-    if chromium.IS_INSTALLED:
-        browser = chromium.start()
-        unittest.addModuleCleanup(browser.quit)
-
-
-@unittest.skipUnless(chromium.IS_INSTALLED, chromium.ABSENT)
-class PageCase(harness.DaemonCase):
-    """Any error of a script, or breach of the security policy, fails the test."""
-
-    def setUp(self):
-        super().setUp()
-        self.is_open = False
-        chromium.set_screen(browser, 1200, 900)
-
-    def tearDown(self):
-        browser.execute_script("sessionStorage.clear(); document.querySelector('#live').click()")
-        self.assertEqual([e for e in browser.get_log("browser") if e["source"] != "network"], [])
-
-    def open(self, view="", **query):
-        address = f"{self.daemon.url}/#{view}?{urlencode(query)}"
-        if self.is_open:
-            browser.execute_script(GO, address)
-        else:
-            browser.get(address)
-        self.is_open = True
-        self.settle()
-
-    def settle(self):
-        wait_until(lambda: browser.execute_script(SETTLED), "the page to load")
-
-    def refresh(self):
-        """As on coming back to the tab."""
-        browser.execute_script("document.dispatchEvent(new Event('visibilitychange'))")
-        self.settle()
-
-    def find(self, selector):
-        return browser.find_element("css selector", selector)
-
-    def texts(self, selector):
-        return browser.execute_script(TEXTS, selector)
-
-    def rows(self, table):
-        return browser.execute_script(ROWS, table)
-
-    def hosts(self):
-        return self.texts(".tile strong")
-
-    def focus(self):
-        return browser.switch_to.active_element.text.split("\n")[0]
-
-    def press(self, *keys):
-        ActionChains(browser).send_keys(*keys).perform()
-
-    def click(self, text):
-        browser.find_element("xpath", f"//*[self::a or self::button][.='{text}']").click()
-        self.settle()
-
-    def fill(self, **values):
-        for name, value in values.items():
-            field = self.find(f"[name={name}]")
-            if field.tag_name != "select":
-                field.clear()
-            field.send_keys(str(value))
-
-    def expect(self, text):
-        wait_until(lambda: browser.execute_script(SHOWS, text), repr(text), seconds=30)
-        self.settle()
-
-    def register(self, names, **fields):
-        self.api.post("/v1/hosts", {"hosts": [gpu_host(name=name, **fields) for name in names]})
-
-    def place(self, name, host, **fields):
-        self.api.put(f"/v1/allocations/{name}", {"devices": [{}], "prefer_hosts": [host]} | fields)
+    from selenium.webdriver import Keys
 
 
 class Views(PageCase):
@@ -192,7 +103,7 @@ class Views(PageCase):
         self.expect("Devices")
         self.assertEqual(self.texts("h1 bdi"), [name])
 
-        chromium.set_screen(browser, 320, 640)
+        chromium.set_screen(self.browser, 320, 640)
         for view, query in [
             ("fleet", {"search": HOSTILE[:4]}),
             ("host", {"name": name}),
@@ -207,15 +118,15 @@ class Views(PageCase):
                 self.open(view, **query)
                 self.assertIn(HOSTILE, self.texts("main")[0])
                 self.assertEqual(self.texts("main img, main script"), [])
-                self.assertIsNone(browser.execute_script("return window.hacked"))
+                self.assertIsNone(self.browser.execute_script("return window.hacked"))
                 page = self.find("html")
                 self.assertEqual(*map(page.get_property, ["scrollWidth", "clientWidth"]))
 
     def test_the_browser_itself_refuses_to_parse_a_string_as_markup(self):
         self.open()
         attempt = "try { document.body.innerHTML = '<b>' } catch (error) { return error.name }"
-        self.assertEqual(browser.execute_script(attempt), "TypeError")
-        browser.get_log("browser")
+        self.assertEqual(self.browser.execute_script(attempt), "TypeError")
+        self.browser.get_log("browser")
 
     def test_a_large_fleet_is_drawn_a_page_at_a_time(self):
         self.register([f"h{n:03}" for n in range(250)])
@@ -225,7 +136,7 @@ class Views(PageCase):
         self.click("Next")
         self.expect("241–250 of 250 hosts")
         self.assertEqual(self.focus(), "Next")
-        browser.refresh()
+        self.browser.refresh()
         self.expect("241–250 of 250 hosts")
         self.fill(search="H24")
         self.expect("1–10 of 10 matching hosts")
@@ -246,7 +157,7 @@ class Views(PageCase):
         self.assertEqual((self.focus(), self.texts(".tile .badge")), ("h6", ["cordoned"]))
         self.press(Keys.ENTER)
         self.expect("new fans")
-        browser.back()
+        self.browser.back()
         self.expect("10 matching hosts")
 
     def test_when_the_server_is_gone_the_page_dates_what_it_shows_and_recovers(self):
@@ -278,7 +189,7 @@ class Tokens(PageCase):
 
     def test_signing_in_and_out(self):
         self.open("host", name="a")
-        self.assertEqual(browser.switch_to.active_element.accessible_name, "Token")
+        self.assertEqual(self.browser.switch_to.active_element.accessible_name, "Token")
         self.sign_in("wrong")
         self.expect("does not know this token")
         self.sign_in(self.token("node", role="agent", host="a"))
@@ -289,8 +200,8 @@ class Tokens(PageCase):
         secret = self.token("eve", role="viewer")
         self.sign_in(f" {secret} ")
         self.expect("Devices")
-        self.assertNotIn(secret, browser.current_url + browser.page_source)
-        browser.refresh()
+        self.assertNotIn(secret, self.browser.current_url + self.browser.page_source)
+        self.browser.refresh()
         self.expect("Devices")
         self.click("Sign out")
         self.sign_in(secret)
@@ -304,72 +215,9 @@ class Tokens(PageCase):
         self.open("host", name="a")
         self.sign_in(self.token("team", role="scheduler", project="a"))
         self.expect("1 not shown")
-        self.assertNotIn("theirs", browser.page_source)
+        self.assertNotIn("theirs", self.browser.page_source)
         self.open("fit", instances=2)
         self.expect("Not known")
-
-
-class WouldThisFit(PageCase):
-    def setUp(self):
-        super().setUp()
-        self.register(["a", "b"])
-        self.place("on-a", "a")
-        self.open("fit")
-
-    def check(self, **values):
-        self.fill(**values)
-        self.click("Check")
-        return self.find(".verdict").text
-
-    def test_a_fit_gives_the_ranking_and_books_nothing(self):
-        self.assertEqual(self.check(model="a100", policy="spread"), "It fits\n2 hosts can take it.")
-        ranked = self.api.post("/v1/candidates", {"devices": [{}], "policy": "spread"})
-        hosts = [candidate["host"] for candidate in ranked["candidates"]]
-        self.assertEqual([row[1] for row in self.rows("Ranking")], hosts)
-        self.assertEqual(self.api.get("/v1/fleet")["allocations"], 1)
-
-    def test_a_refusal_gives_the_reasons(self):
-        self.assertIn("It does not fit", self.check(min_memory=80.5))
-        self.assertEqual(self.rows("Reasons")[0][0], "2")
-        self.assertIn("82,432", self.rows("Reasons")[0][2])
-
-    def test_a_sites_rule_keeps_its_name_and_its_message_stays_text(self):
-        rule = {"host": "false", "message": HOSTILE, "chains": ["strict"]}
-        self.api.put("/v1/rules/no_way", rule)
-        self.assertIn("It fits", self.check())
-        self.assertIn("It does not fit", self.check(chain="strict"))
-        ((hosts, name, example),) = self.rows("Reasons")
-        self.assertEqual((hosts, name), ("2", "no_way"))
-        self.assertIn(HOSTILE, example)
-        self.open("events")
-        self.assertRegex(self.rows("Events")[0][-1], "^no_way: host false")
-        self.assertIn(HOSTILE, self.rows("Events")[0][-1])
-        self.assertEqual(self.texts("main img"), [])
-
-    def test_a_batch_fits_only_if_all_its_instances_do(self):
-        self.assertIn("room for all 3 instances", self.check(instances=3))
-        self.assertEqual([row[1] for row in self.rows("Placements")].count("b"), 2)
-        self.assertIn("It does not fit\nThere is no room for all 4", self.check(instances=4))
-
-    def test_a_plan_names_its_moves_and_evictions(self):
-        self.place("on-b", "b", movable=True)
-        self.assertEqual(self.check(count=2), "Not now\nIt would fit after 1 move.")
-        self.assertEqual(self.texts(".steps li"), ["move on-b to a"])
-        self.assertIn("2 evictions", self.check(instances=2, priority=1))
-        self.assertCountEqual(self.texts(".steps li"), ["evict on-a", "evict on-b"])
-
-    def test_the_form_becomes_json_and_a_fault_in_that_is_named(self):
-        self.fill(sharing="Share", share_memory=0.3, share_cores=25, cpus=1.1, project="ml")
-        self.find("#as-json").click()
-        share = {"count": 1, "sharing": "hami", "memory_mib": 308, "cores_percent": 25}
-        self.assertEqual(
-            json.loads(self.find("textarea").get_property("value")),
-            {"devices": [share], "cpu_milli": 1100, "project": "ml"},
-        )
-        self.fill(json='{"devices": [{"min_memory_mb": 1}]}')
-        self.click("Check")
-        self.expect("devices[0].min_memory_mb: is not a known field")
-        self.assertIn("1 host can", self.check(json='{"hosts": ["b"]}'))
 
 
 if __name__ == "__main__":

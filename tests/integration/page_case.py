@@ -1,0 +1,98 @@
+"""What the tests of the web page share: a daemon, a browser, and ways to read what it shows."""
+
+import unittest
+from urllib.parse import urlencode
+
+import chromium
+import harness
+from harness import gpu_host, wait_until
+
+if chromium.IS_INSTALLED:
+    from selenium.webdriver import ActionChains
+
+HOSTILE = '<img src=x onerror="window.hacked=1">\'&amp;/?#%2F\u202e</script>'
+ROWS = """return [...document.querySelectorAll(`[aria-label="${arguments[0]}"] tbody tr`)]
+    .map((row) => [...row.cells].map((cell) => cell.innerText.trim()))"""
+TEXTS = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
+GO = "history.pushState(null, '', arguments[0]); dispatchEvent(new Event('hashchange'))"
+SHOWS = """return document.querySelector('main').innerText.replace(/\\n+/g, '\\n')
+    .includes(arguments[0])"""
+SETTLED = "return document.title !== 'Berth' && !document.querySelector('[aria-busy=true]')"
+
+
+@unittest.skipUnless(chromium.IS_INSTALLED, chromium.ABSENT)
+class PageCase(harness.DaemonCase):
+    """Any error of a script, or breach of the security policy, fails the test."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = chromium.shared()
+
+    def setUp(self):
+        super().setUp()
+        self.is_open = False
+        chromium.set_screen(self.browser, 1200, 900)
+
+    def tearDown(self):
+        self.browser.execute_script(
+            "sessionStorage.clear(); document.querySelector('#live').click()"
+        )
+        self.assertEqual(
+            [e for e in self.browser.get_log("browser") if e["source"] != "network"], []
+        )
+
+    def open(self, view="", **query):
+        address = f"{self.daemon.url}/#{view}?{urlencode(query)}"
+        if self.is_open:
+            self.browser.execute_script(GO, address)
+        else:
+            self.browser.get(address)
+        self.is_open = True
+        self.settle()
+
+    def settle(self):
+        wait_until(lambda: self.browser.execute_script(SETTLED), "the page to load")
+
+    def refresh(self):
+        """As on coming back to the tab."""
+        self.browser.execute_script("document.dispatchEvent(new Event('visibilitychange'))")
+        self.settle()
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def texts(self, selector):
+        return self.browser.execute_script(TEXTS, selector)
+
+    def rows(self, table):
+        return self.browser.execute_script(ROWS, table)
+
+    def hosts(self):
+        return self.texts(".tile strong")
+
+    def focus(self):
+        return self.browser.switch_to.active_element.text.split("\n")[0]
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def click(self, text):
+        self.browser.find_element("xpath", f"//*[self::a or self::button][.='{text}']").click()
+        self.settle()
+
+    def fill(self, **values):
+        for name, value in values.items():
+            field = self.find(f"[name={name}]")
+            if field.tag_name != "select":
+                field.clear()
+            field.send_keys(str(value))
+
+    def expect(self, text):
+        wait_until(lambda: self.browser.execute_script(SHOWS, text), repr(text), seconds=30)
+        self.settle()
+
+    def register(self, names, **fields):
+        self.api.post("/v1/hosts", {"hosts": [gpu_host(name=name, **fields) for name in names]})
+
+    def place(self, name, host, **fields):
+        self.api.put(f"/v1/allocations/{name}", {"devices": [{}], "prefer_hosts": [host]} | fields)
