@@ -7,31 +7,66 @@
 
 #include "model/card_name.h"
 #include "model/limits.h"
+#include "model/text.h"
 
 const char *const sharing_names[SHARING_COUNT] = {"exclusive", "unlimited", "hami", "mig", "vgpu"};
 
 static const struct {
-    const char *name, *phrase;
+    const char *name, *label, *phrase, *advice;
 } bars[BAR_COUNT] = {
-    [BAR_NONE] = {"none", "takes work"},
-    [BAR_MISSING] = {"missing", "is unhealthy: it is missing from its host's inventory"},
-    [BAR_UNHEALTHY] = {"unhealthy", "is unhealthy"},
-    [BAR_CORDONED] = {"cordoned", "is cordoned"},
-    [BAR_DUPLICATE] = {"duplicate", "is also registered under another host name"},
-    [BAR_UNKNOWN_HOLDER] = {"unknown_holder", "is attached to a guest that has no allocation"},
-    [BAR_CHANGED] = {"changed", "has holders from before its mode or geometry changed"},
-    [BAR_IOMMU] = {"iommu_group", "is in an IOMMU group that another guest holds"},
-    [BAR_PARENT] = {"parent", "cannot be held together with its parent or virtual functions"},
+    [BAR_NONE] = {"none", "takes work", "takes work"},
+    [BAR_MISSING] = {"missing", "missing", "is unhealthy: it is missing from its host's inventory",
+                     "Its host no longer lists it. Put it back, or release what holds it and "
+                     "uncordon it, so that it is forgotten."},
+    [BAR_UNHEALTHY] = {"unhealthy", "unhealthy", "is unhealthy",
+                       "It takes work again once its host reports it healthy."},
+    [BAR_CORDONED] = {"cordoned", "cordoned", "is cordoned",
+                      "To open it, run `berth uncordon HOST DEVICE`."},
+    [BAR_DUPLICATE] = {"duplicate", "listed by another host too",
+                       "is also registered under another host name",
+                       "If the host was renamed, remove its old name with `berth remove-host`."},
+    [BAR_UNKNOWN_HOLDER] = {"unknown_holder", "used by a guest with no allocation",
+                            "is attached to a guest that has no allocation",
+                            "Book the guest with `berth adopt`, or take the card away from it."},
+    [BAR_CHANGED] = {"changed", "reconfigured while in use",
+                     "has holders from before its mode or geometry changed",
+                     "Undo the change of its mode or profiles, or release its earlier holders."},
+    [BAR_IOMMU] = {"iommu_group", "its IOMMU group is in use",
+                   "is in an IOMMU group that another guest holds",
+                   "Cards of one IOMMU group can only go to one guest. It opens when the others "
+                   "are released."},
+    [BAR_PARENT] = {"parent", "in use whole or in parts",
+                    "cannot be held together with its parent or virtual functions",
+                    "A card goes either whole or as its virtual functions. It opens when the "
+                    "other kind is released."},
 };
+
+enum bar bar_named(const char *name)
+{
+    for (enum bar bar = BAR_NONE; bar < BAR_COUNT; bar++)
+        if (text_equal(bars[bar].name, name))
+            return bar;
+    return BAR_NONE;
+}
 
 const char *bar_name(enum bar bar)
 {
     return bars[bar].name;
 }
 
+const char *bar_label(enum bar bar)
+{
+    return bars[bar].label;
+}
+
 const char *bar_phrase(enum bar bar)
 {
     return bars[bar].phrase;
+}
+
+const char *bar_advice(enum bar bar)
+{
+    return bars[bar].advice;
 }
 
 struct places device_places(const struct device *device)

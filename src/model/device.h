@@ -48,9 +48,14 @@ enum bar {
     BAR_COUNT
 };
 
-/* One word for the API, such as "unhealthy", and the end of a sentence: "g0 is unhealthy". */
+/* The code for programs, such as "unknown_holder". A name that is no code gives BAR_NONE. */
 const char *bar_name(enum bar bar);
+enum bar bar_named(const char *name);
+/* For people: a few words for a cell, the end of a sentence ("g0 is unhealthy"), and whole
+ * sentences on what opens the device again. BAR_NONE has no advice. */
+const char *bar_label(enum bar bar);
 const char *bar_phrase(enum bar bar);
+const char *bar_advice(enum bar bar);
 
 /* What one holder takes of a device. */
 struct share {
