@@ -38,6 +38,7 @@ def start():
         options.add_argument(flag)
     if os.geteuid() == 0:  # it refuses to start its sandbox as root
         options.add_argument("--no-sandbox")
+    options.accept_insecure_certs = True  # those of the tests' own authorities
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     return webdriver.Chrome(service=Service(DRIVER), options=options)
 

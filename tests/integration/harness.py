@@ -162,6 +162,7 @@ class Daemon:
             (self.folder / "berthd.ini").write_text(config)
             self.flags += ["--config", self.folder / "berthd.ini"]
         self.env, self.tls, self.wrapper = env, tls, wrapper
+        self.ca_file = None  # for the admin tool
         # While this is bound, no other program is given the port, even if the daemon is down.
         self.port_holder = socket.socket()
         self.port_holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -195,7 +196,8 @@ class Daemon:
 
     def berth(self, *arguments, **options):
         """Runs the admin tool against this daemon."""
-        return run("berth", "--server", self.url, *arguments, **options)
+        trust = ["--ca-file", self.ca_file] if self.ca_file else []
+        return run("berth", "--server", self.url, *trust, *arguments, **options)
 
     def start(self, ready=True):
         command = [*self.wrapper, BIN / "berthd", "--db", self.db]

@@ -15,23 +15,31 @@ ROWS = """return [...document.querySelectorAll(`[aria-label="${arguments[0]}"] t
     .map((row) => [...row.cells].map((cell) => cell.innerText.trim()))"""
 TEXTS = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
 GO = "history.pushState(null, '', arguments[0]); dispatchEvent(new Event('hashchange'))"
-SHOWS = """return document.querySelector('main').innerText.replace(/\\n+/g, '\\n')
-    .includes(arguments[0])"""
+SHOWS = """return [...document.querySelectorAll('#warning, main')]
+    .some((part) => part.innerText.replace(/\\n+/g, '\\n').includes(arguments[0]))"""
 SETTLED = "return document.title !== 'Berth' && !document.querySelector('[aria-busy=true]')"
 
 
 @unittest.skipUnless(chromium.IS_INSTALLED, chromium.ABSENT)
-class PageCase(harness.DaemonCase):
+class PageCase(harness.Case):
     """Any error of a script, or breach of the security policy, fails the test."""
+
+    can_be_proxied = True
 
     @classmethod
     def setUpClass(cls):
         cls.browser = chromium.shared()
 
     def setUp(self):
-        super().setUp()
-        self.is_open = False
+        self.serve()
         chromium.set_screen(self.browser, 1200, 900)
+
+    def serve(self, *flags, **options):
+        """Gives the test a new daemon. `test_web_proxied` puts a proxy in front of it."""
+        self.daemon = self.start_daemon(*flags, **options)
+        self.api = self.daemon.api
+        self.page_url = self.daemon.url
+        self.is_open = False
 
     def tearDown(self):
         self.browser.execute_script(
@@ -42,7 +50,7 @@ class PageCase(harness.DaemonCase):
         )
 
     def open(self, view="", **query):
-        address = f"{self.daemon.url}/#{view}?{urlencode(query)}"
+        address = f"{self.page_url}/#{view}?{urlencode(query)}"
         if self.is_open:
             self.browser.execute_script(GO, address)
         else:

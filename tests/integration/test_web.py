@@ -2,6 +2,7 @@
 
 import unittest
 
+import certificates
 import chromium
 from page_case import HOSTILE, PageCase
 
@@ -160,6 +161,42 @@ class Views(PageCase):
         self.browser.back()
         self.expect("10 matching hosts")
 
+    def place_on_screen(self):
+        return self.browser.execute_script("return scrollY"), self.focus()
+
+    def test_back_and_a_reload_return_to_the_page_the_scroll_position_and_the_focus(self):
+        self.register([f"h{n:03}" for n in range(250)])
+        self.open()
+        self.click("Next")
+        tile = self.find("[href$=h230]")
+        self.browser.execute_script("arguments[0].focus()", tile)
+        place = self.place_on_screen()
+        self.assertGreater(place[0], 900)
+        self.press(Keys.ENTER)
+        self.expect("Devices")
+        self.assertEqual(self.place_on_screen()[0], 0)
+        for step in self.browser.back, self.browser.refresh:
+            step()
+            self.expect("121–240 of 250 hosts")
+            self.assertEqual(self.place_on_screen(), place)
+        self.click("Fleet")
+        self.expect("1–120 of 250 hosts")
+        self.assertEqual(self.place_on_screen()[0], 0)
+
+    def test_one_warning_of_an_outage_stays_on_screen_however_far_the_page_is_scrolled(self):
+        self.register([f"h{n:03}" for n in range(120)])
+        self.open()
+        self.browser.execute_script("scrollTo(0, document.body.scrollHeight)")
+        self.daemon.stop()
+        self.refresh()
+        self.assertEqual(len(self.texts(".problem")), 1)
+        self.assertGreater(self.place_on_screen()[0], 900)
+        on_top = "return document.elementFromPoint(300, 15).innerText"
+        self.assertIn("The server does not answer", self.browser.execute_script(on_top))
+        self.daemon.start()
+        self.click("Try again")
+        self.assertEqual(self.texts(".problem"), [])
+
     def test_when_the_server_is_gone_the_page_dates_what_it_shows_and_recovers(self):
         self.register(["a"])
         self.open()
@@ -172,6 +209,19 @@ class Views(PageCase):
         self.daemon.start()
         self.refresh()
         self.assertEqual((self.texts(".problem"), self.rows("Events")[0][3]), ([], "a"))
+
+
+@certificates.needs_openssl
+class OverTls(PageCase):
+    can_be_proxied = False
+
+    def test_the_page_reads_and_asks_over_the_servers_own_tls(self):
+        authority = certificates.Authority(self.scratch_folder(), "site")
+        self.serve(config=authority.server_config(), tls=authority.client_context())
+        self.register(["a"])
+        self.open("fit", count=1)
+        self.expect("It fits")
+        self.assertTrue(self.browser.current_url.startswith("https:"))
 
 
 class Tokens(PageCase):

@@ -19,5 +19,5 @@ export const addressOf = (view, query = {}) => `#${view}${queryText(query)}`;
  * @param {Query} query
  */
 export function rememberQuery(query) {
-  history.replaceState(null, "", addressOf(readAddress().view || "fleet", query));
+  history.replaceState(history.state, "", addressOf(readAddress().view || "fleet", query));
 }

@@ -2,6 +2,8 @@
 
 const TOKEN_KEY = "berth-token";
 const PATIENCE_MS = 15_000;
+/** What a proxy answers, with a page of its own, while berthd is away. */
+const PROXY_FAILURES = [502, 503, 504];
 
 /** Dispatches "unauthorized" when the server wants a token, or another one. */
 export const session = new EventTarget();
@@ -64,9 +66,10 @@ async function call(path, token, body) {
     });
     answer = await response.json();
   } catch {
-    const cause = response
-      ? `gave an unreadable answer (HTTP ${response.status})`
-      : "does not answer";
+    const cause =
+      response && !PROXY_FAILURES.includes(response.status)
+        ? `gave an unreadable answer (HTTP ${response.status})`
+        : "does not answer";
     throw new Problem("unreachable", `The server ${cause}.`);
   }
   if (response.ok) return answer;

@@ -26,28 +26,56 @@ function nodesOf(child) {
   return child ? [child] : [];
 }
 
+/** @param {Element | null} element */
+const keyOf = (element) => element?.getAttribute("data-key") ?? element?.getAttribute("name");
+
 /**
- * Replaces an element's content. If the focus was on something with a `data-key`, it goes to the
- * successor with that key, so a refresh does not lose a keyboard user's place.
+ * @param {HTMLElement} parent
+ * @param {string} key
+ */
+const keyed = (parent, key) =>
+  [...parent.querySelectorAll("[data-key], [name]")].filter((element) => keyOf(element) === key);
+
+/**
+ * Where the reader is within an element. The focus counts only on something with a `data-key` or a
+ * `name`.
+ *
+ * @param {HTMLElement} parent
+ * @returns {Place}
+ */
+export function placeIn(parent) {
+  const focused = document.activeElement;
+  const key = parent.contains(focused) && keyOf(focused);
+  return {
+    focus: key && focused ? { key, rank: keyed(parent, key).indexOf(focused) } : null,
+    scrolled: [...parent.querySelectorAll(".scroll")].map((box) => box.scrollLeft),
+  };
+}
+
+/**
+ * @param {HTMLElement} parent drawn anew since `placeIn`
+ * @param {Place} place
+ */
+export function returnTo(parent, { focus, scrolled }) {
+  parent.querySelectorAll(".scroll").forEach((box, i) => {
+    if (scrolled[i]) box.scrollLeft = scrolled[i];
+  });
+  if (!focus) return;
+  const namesakes = keyed(parent, focus.key);
+  const successor = namesakes[focus.rank] ?? namesakes[0];
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+}
+
+/**
+ * Replaces an element's content, and keeps the reader's place in it.
  *
  * @param {HTMLElement} parent
  * @param {Child} content
  */
 export function replace(parent, content) {
-  const focused = document.activeElement;
-  const key = parent.contains(focused) && focused?.getAttribute("data-key");
-  const keyed = () =>
-    [...parent.querySelectorAll("[data-key]")].filter((e) => e.getAttribute("data-key") === key);
-  const rank = key && focused ? keyed().indexOf(focused) : -1;
-  const scrolled = [...parent.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
-
+  const place = placeIn(parent);
   parent.replaceChildren(...nodesOf(content));
-
-  parent.querySelectorAll(".scroll").forEach((box, i) => {
-    if (scrolled[i]) box.scrollLeft = scrolled[i];
-  });
-  const successor = rank >= 0 && (keyed()[rank] ?? keyed()[0]);
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  returnTo(parent, place);
 }
 
 /**

@@ -9,6 +9,8 @@ import { eventsView } from "./events.js";
 import { fitView } from "./fit.js";
 import { fleetView } from "./fleet.js";
 import { hostView } from "./host.js";
+import { warnOfOldFigures } from "./panel.js";
+import { rememberPlace, resumePlace } from "./place.js";
 import { signInView } from "./sign_in.js";
 
 const REFRESH_MS = 10_000;
@@ -33,6 +35,7 @@ let current;
  * @param {string | null} tab null while signed out
  */
 function show(view, tab) {
+  rememberPlace(main);
   current = view;
   document.title = `${view.title} · Berth`;
   document.body.classList.toggle("signed-out", tab === null);
@@ -44,6 +47,8 @@ function show(view, tab) {
   replace(main, view.content);
   ((tab === null && main.querySelector("input")) || main).focus({ preventScroll: true });
   scrollTo(0, 0);
+  if (tab !== null) resumePlace(main);
+  warnOfOldFigures();
 }
 
 function openAddress() {
@@ -73,6 +78,8 @@ document.addEventListener("keydown", (event) => {
   main.querySelector("input")?.focus();
 });
 addEventListener("hashchange", openAddress);
+addEventListener("pagehide", () => rememberPlace(main));
+addEventListener("pageshow", ({ persisted }) => persisted && openAddress());
 document.addEventListener("visibilitychange", refresh);
 live.addEventListener("change", refresh);
 setInterval(refresh, REFRESH_MS);

@@ -1,9 +1,33 @@
 // A part of a view that is fetched: its loading, failed and out-of-date states.
 
 import { detailOf, failedWith } from "./api.js";
-import { el, replace } from "./dom.js";
+import { el, fixture, replace } from "./dom.js";
 import * as format from "./format.js";
 import { button, emptyState } from "./widgets.js";
+
+/** @type {Map<Panel<any>, {cause: string, at: Date}>} those whose last refresh failed */
+const behind = new Map();
+
+/**
+ * @param {HTMLElement} alert
+ * @param {string} text
+ * @param {(() => void) | false} retry
+ */
+function showProblem(alert, text, retry) {
+  // A screen reader would announce the same alert at every refresh.
+  if (alert.querySelector("p")?.textContent === text) return;
+  const parts = [el("p", {}, text), retry && button("Try again", retry)];
+  replace(alert, el("div", { class: "problem" }, parts));
+}
+
+/** One warning stands for all the panels of the view, and stays on screen. */
+export function warnOfOldFigures() {
+  for (const panel of behind.keys()) if (!panel.element.isConnected) behind.delete(panel);
+  const [oldest] = [...behind.values()].sort((a, b) => a.at.getTime() - b.at.getTime());
+  if (!oldest) return fixture("warning").replaceChildren();
+  const text = `${oldest.cause} What is shown is from ${format.time(oldest.at)}.`;
+  showProblem(fixture("warning"), text, () => behind.forEach((_, panel) => panel.refresh()));
+}
 
 /** @template Data */
 export class Panel {
@@ -51,6 +75,7 @@ export class Panel {
     if (turn !== this.#turn) return;
     this.element.ariaBusy = "false";
     this.element.classList.remove("changing");
+    warnOfOldFigures();
   }
 
   /** @param {Data} data */
@@ -59,22 +84,22 @@ export class Panel {
     if (json !== this.#shown?.json) replace(this.#body, this.#draw(data));
     this.#shown = { json, at: new Date() };
     this.#alert.replaceChildren();
+    behind.delete(this);
   }
 
   /** @param {unknown} error */
   #fail(error) {
+    behind.delete(this);
     if (failedWith(error, "not_found")) {
       this.#shown = null;
       this.#alert.replaceChildren();
       replace(this.#body, emptyState("Not found", detailOf(error)));
-      return;
+    } else if (this.#shown) {
+      behind.set(this, { cause: detailOf(error).replace(/\.?$/, "."), at: this.#shown.at });
+    } else {
+      this.#body.replaceChildren();
+      const retry = !failedWith(error, "invalid") && (() => this.refresh());
+      showProblem(this.#alert, detailOf(error), retry);
     }
-    if (!this.#shown) this.#body.replaceChildren();
-    const age = this.#shown ? ` What is shown is from ${format.time(this.#shown.at)}.` : "";
-    const text = detailOf(error) + age;
-    // A screen reader would announce the same alert at every refresh.
-    if (this.#alert.querySelector("p")?.textContent === text) return;
-    const retry = !failedWith(error, "invalid") && button("Try again", () => this.refresh());
-    replace(this.#alert, el("div", { class: "problem" }, el("p", {}, text), retry));
   }
 }

@@ -14,6 +14,11 @@ interface View {
   refresh?: () => void;
 }
 
+interface Place {
+  focus: { key: string; rank: number } | null;
+  scrolled: number[];
+}
+
 interface Fleet {
   hosts: number;
   hosts_by_state: Record<string, number>;
