@@ -292,6 +292,10 @@ class FromPackages(Delivery, Case):
         files = [line.split()[5] for line in "".join(listings).splitlines() if line[0] != "d"]
         self.assertCountEqual(files, set(files))
 
+    @needs("lintian")
+    def test_lintian_finds_no_error(self):
+        output("lintian", "--no-cfg", "--fail-on=error", *self.packages.values())
+
     def test_only_the_server_depends_on_a_database_library(self):
         for package in self.packages:
             found = re.findall("libsqlite3|libpq", self.depends(package))

@@ -8,14 +8,21 @@ set(debian ${CMAKE_CURRENT_LIST_DIR})
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "Berth maintainers <maintainers@berth.invalid>"
+set(CPACK_PACKAGE_CONTACT "Berth maintainers <maintainers@users.noreply.berth.example>"
     CACHE STRING "The packages' Maintainer field")
 set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_PACKAGE_SOURCE berth)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+
+# Debian's policy wants a changelog in every package.
+string(TIMESTAMP built_at "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(${debian}/changelog.in ${generated}/debian/changelog @ONLY)
+execute_process(COMMAND gzip -9n INPUT_FILE ${generated}/debian/changelog
+                OUTPUT_FILE ${generated}/debian/changelog.gz)
 
 # berth_package(NAME SECTION DESCRIPTION [DEPENDS TEXT] [RECOMMENDS TEXT] [SUGGESTS TEXT]
 #               [CONTROL_EXTRA FILE...])
@@ -30,8 +37,8 @@ function(berth_package name section description)
   foreach(field DEPENDS RECOMMENDS SUGGESTS CONTROL_EXTRA)
     set(CPACK_DEBIAN_${key}_PACKAGE_${field} ${ARG_${field}} PARENT_SCOPE)
   endforeach()
-  install(FILES ${debian}/copyright DESTINATION share/doc/${name} COMPONENT ${name}-debian
-          EXCLUDE_FROM_ALL)
+  install(FILES ${debian}/copyright ${generated}/debian/changelog.gz DESTINATION share/doc/${name}
+          COMPONENT ${name}-debian EXCLUDE_FROM_ALL)
 endfunction()
 
 # Sets `control` to the conffiles and maintainer scripts of a service. The two commands are the
