@@ -28,18 +28,18 @@ static bool project_has_room(const struct fleet *fleet, const char *project, int
 bool queueing_admits(const struct transaction *tx, const struct request *request)
 {
     const struct ledger_options *options = &tx->ledger->options;
-    if (!queue_admits(tx->ledger->queue, request, tx->status))
-        return false;
     if (!project_has_room(tx->fleet, request->project, options->waiters_per_project))
         return status_fail(tx->status, STATUS_NO_FIT,
                            "it does not fit now, and project %s has as many requests in the queue "
                            "as [queue] waiters_per_project allows (%s)",
                            request->project, text_grouped(options->waiters_per_project).text);
-    return count_queued(tx->fleet) < options->waiters ||
-           status_fail(tx->status, STATUS_NO_FIT,
-                       "it does not fit now, and the queue has as many requests as [queue] waiters "
-                       "allows (%s)",
-                       text_grouped(options->waiters).text);
+    if (count_queued(tx->fleet) >= options->waiters)
+        return status_fail(
+            tx->status, STATUS_NO_FIT,
+            "it does not fit now, and the queue has as many requests as [queue] waiters "
+            "allows (%s)",
+            text_grouped(options->waiters).text);
+    return queue_admits(tx->ledger->queue, request, tx->status);
 }
 
 struct pass {
