@@ -53,10 +53,11 @@ struct rule {
     void (*describe)(const struct question *asked, char reason[REASON_SIZE]);
 
     /* The rest is optional: promises that spare work or sharpen an answer. */
-    bool is_lasting;      /* no release on the host would change its answer */
-    bool is_monotone;     /* no release makes it refuse what it passed, so plans can be proven */
-    bool shares_reason;   /* on a host without barred cards, `describe` keeps to the reads */
-    bool sees_card_alone; /* at the card and set stages, of all that changes with use */
+    bool is_lasting;       /* no release on the host would change its answer */
+    bool is_monotone;      /* no release makes it refuse what it passed, so plans can be proven */
+    bool shares_reason;    /* on a host without barred cards, `describe` keeps to the reads */
+    bool sees_card_alone;  /* at the card and set stages, of all that changes with use */
+    bool counts_resources; /* so that even a refusal of the request ends when holders leave */
     /* False if its card and set stages pass everything on this host. */
     bool (*concerns)(const struct question *asked);
     /* For a card or set stage, in place of a search that tells only whether the host fails. */

@@ -171,6 +171,7 @@ const struct rule rule_resource = {
     .request = fits_fleet,
     .host = scope_shortfall,
     .describe = describe,
+    .counts_resources = true,
 };
 
 /* It refuses no more than the one before, but for whole classes, so that the index need not pass

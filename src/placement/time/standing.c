@@ -133,7 +133,7 @@ static void say_refusal(char *reason, struct placer *placer, const struct reques
                                   ? query_refused_by(&query)
                                   : NULL;
     const struct question asked = question_for(rule, &query, NULL);
-    if (rule && rule->describe && !text_equal(rule->name, "resource")) {
+    if (rule && rule->describe && !rule->counts_resources) {
         rule->describe(&asked, reason);
     } else if (rule) {
         say(reason, "it is held up by the rule %s", rule->name);
