@@ -73,14 +73,24 @@ void promises_follow_host(struct fleet *fleet, struct host *out, struct host *in
     }
 }
 
-struct promise *promise_of_booking(const struct fleet *fleet, const char *name)
+static struct promise *find(const struct fleet *fleet, const char *name, bool is_booking)
 {
     struct promise *promise;
     TAILQ_FOREACH(promise, &fleet->promises, in_fleet) {
-        if (promise->is_booking && text_equal(promise->name, name))
+        if (promise->is_booking == is_booking && text_equal(promise->name, name))
             return promise;
     }
     return NULL;
+}
+
+struct promise *promise_of_booking(const struct fleet *fleet, const char *name)
+{
+    return find(fleet, name, true);
+}
+
+struct promise *promise_of_waiter(const struct fleet *fleet, const char *id)
+{
+    return find(fleet, id, false);
 }
 
 struct span promise_span(const struct fleet *fleet, const struct promise *promise)

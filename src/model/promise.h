@@ -35,6 +35,7 @@ void promise_remove(struct fleet *fleet, struct promise *promise);
 
 /* NULL if there is none. */
 struct promise *promise_of_booking(const struct fleet *fleet, const char *name);
+struct promise *promise_of_waiter(const struct fleet *fleet, const char *id);
 
 struct span promise_span(const struct fleet *fleet, const struct promise *promise);
 

@@ -108,19 +108,9 @@ struct queue *ledger_queue(const struct ledger *ledger)
     return ledger->queue;
 }
 
-static struct promise *find_earmark(const struct fleet *fleet, const char *id)
-{
-    struct promise *promise;
-    TAILQ_FOREACH(promise, &fleet->promises, in_fleet) {
-        if (!promise->is_booking && text_equal(promise->name, id))
-            return promise;
-    }
-    return NULL;
-}
-
 void ledger_suspend_earmark(struct ledger *ledger, const char *id, bool is_suspended)
 {
-    struct promise *earmark = find_earmark(ledger->fleet, id);
+    struct promise *earmark = promise_of_waiter(ledger->fleet, id);
     if (earmark)
         earmark->is_suspended = is_suspended;
 }
@@ -153,7 +143,7 @@ bool ledger_plan_preemption(struct ledger *ledger, const char *id, const struct 
 bool ledger_plan_for_waiter(struct ledger *ledger, const struct allocation *waiter,
                             struct plan *plan, struct status *status)
 {
-    struct promise *earmark = find_earmark(ledger->fleet, waiter->id);
+    struct promise *earmark = promise_of_waiter(ledger->fleet, waiter->id);
     if (!earmark)
         return status_fail(status, STATUS_NO_FIT, "nothing is kept for %s", waiter->id);
     struct request *there = request_clone(waiter->request);
