@@ -111,8 +111,7 @@ static uint64_t stamp_of(const struct fleet *fleet, const struct wait *wait)
     const struct request *request = wait->waiter->request;
     const struct quota *quota =
         wait->is_rationed ? fleet_find_quota(fleet, request->project) : NULL;
-    const struct promise *booking =
-        request->booking ? promise_of_booking(fleet, request->booking) : NULL;
+    const struct promise *booking = promise_drawn_on(fleet, request);
     return (quota ? quota->releases : 0) + (request->use_count ? fleet->resource_changes : 0) +
            (request->group.name ? fleet->openings : 0) +
            (booking && booking->span.from_ms <= fleet->now_ms);

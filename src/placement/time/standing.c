@@ -15,8 +15,7 @@ static bool seek(struct queue *queue, const struct request *request, struct term
                  int64_t *visits, struct promise *place)
 {
     const struct fleet *fleet = queue->fleet;
-    const struct promise *booking =
-        request->booking ? promise_of_booking(fleet, request->booking) : NULL;
+    const struct promise *booking = promise_drawn_on(fleet, request);
     struct status status;
     terms.frees_quota = true;
     struct seeking seeking = {queue->placer,
