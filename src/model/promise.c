@@ -54,17 +54,23 @@ void promise_remove(struct fleet *fleet, struct promise *promise)
     }
 }
 
+/* A host that replaces another has its name, and so its parts. Only a new one must seek them. */
 void promises_follow_host(struct fleet *fleet, struct host *out, struct host *in)
 {
-    while (out && out->promised)
-        leave(out, out->promised);
-    if (out && out->has_card_windows)
+    struct placement *parts = out ? out->promised : NULL;
+    if (out && host_is_spoken_for(out)) {
         LIST_REMOVE(out, among_spoken_for);
+        out->promised = NULL;
+    }
+    for (struct placement *part = parts; part; part = part->next_promised)
+        placement_link(part, in);
     if (!in)
         return;
-    in->promised = NULL;
-    if (in->has_card_windows)
+    in->promised = parts;
+    if (host_is_spoken_for(in))
         LIST_INSERT_HEAD(&fleet->spoken_for, in, among_spoken_for);
+    if (out)
+        return;
     struct promise *promise;
     TAILQ_FOREACH(promise, &fleet->promises, in_fleet) {
         for (size_t i = 0; i < promise->placements.count; i++)
