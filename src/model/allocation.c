@@ -287,6 +287,12 @@ bool placements_use_host(const struct placements *placements, const char *host_n
     return false;
 }
 
+bool placements_begin_host(const struct placements *placements, size_t index)
+{
+    return !placements_use_host(&(struct placements){placements->items, index},
+                                placements->items[index].host_name);
+}
+
 bool grant_same_place(const struct grant *a, const struct grant *b)
 {
     if (!text_equal(a->device_id, b->device_id))

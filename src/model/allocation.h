@@ -150,6 +150,8 @@ void placement_link(struct placement *placement, const struct host *host);
 /* The placement of that number, or NULL. */
 struct placement *placements_find(const struct placements *placements, int32_t instance);
 bool placements_use_host(const struct placements *placements, const char *host_name);
+/* Whether none before the one at that index is on its host. */
+bool placements_begin_host(const struct placements *placements, size_t index);
 
 /* Whether two grants are of one card, and of one place in it. */
 bool grant_same_place(const struct grant *a, const struct grant *b);

@@ -118,7 +118,7 @@ bool guard_accepts(const struct query *query, struct placement *placements, size
     placer_begin_request(query->placer);
     for (size_t i = 0; accepts && i < count; i++) {
         struct host *host = fleet_find_host(query->placer->fleet, placements[i].host_name);
-        if (host->promised && !placements_use_host(&(struct placements){placements, i}, host->name))
+        if (host->promised && placements_begin_host(&(struct placements){placements, count}, i))
             accepts = accepts_on(query, host, placements, count);
     }
     placer_end_request(query->placer);

@@ -283,7 +283,7 @@ static void plan_old_hosts(struct sweep *sweep, int32_t cards, int64_t before_ms
     for (size_t i = 0; i < old->count; i++) {
         const struct host *host = fleet_find_host(sweep->fleet, old->items[i].host_name);
         if (host && !sweep->outlook->rows[host->outlook_row].is_changed &&
-            !placements_use_host(&(struct placements){old->items, i}, host->name))
+            placements_begin_host(old, i))
             plan_visit(sweep, host->outlook_row, cards, before_ms);
     }
 }
@@ -408,9 +408,8 @@ static bool list_hosts(const struct fleet *fleet, const struct placements *place
     *hosts = (struct host_set){
         (struct host **)arena_array(arena, placements->count, sizeof(struct host *)), 0};
     for (size_t i = 0; hosts->items && i < placements->count; i++) {
-        const char *name = placements->items[i].host_name;
-        struct host *host = fleet_find_host(fleet, name);
-        if (host && !placements_use_host(&(struct placements){placements->items, i}, name))
+        struct host *host = fleet_find_host(fleet, placements->items[i].host_name);
+        if (host && placements_begin_host(placements, i))
             hosts->items[hosts->count++] = host;
     }
     return !arena->failed;
