@@ -131,6 +131,15 @@ static inline bool allocation_waits(const struct allocation *allocation)
     return allocation->state == ALLOCATION_WAITING || allocation->state == ALLOCATION_QUEUED;
 }
 
+/* Its placements and then those of its destination, by one index. NULL after the last. */
+static inline struct placement *allocation_part(const struct allocation *allocation, size_t index)
+{
+    const struct placements *own = &allocation->placements, *next = &allocation->destination;
+    return index < own->count                 ? &own->items[index]
+           : index - own->count < next->count ? &next->items[index - own->count]
+                                              : NULL;
+}
+
 /* What it would ask for another place: its request, up to the end of the lease that it has now.
  * The copy borrows all that it points to. */
 struct request allocation_onward_request(const struct allocation *allocation);

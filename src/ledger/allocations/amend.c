@@ -179,12 +179,10 @@ static bool amend_instances(struct transaction *tx, struct allocation *old,
 static bool list_broken_rules(struct transaction *tx, const struct allocation *allocation,
                               const char *field, struct arena *arena, struct labels *broken)
 {
-    const struct placements ends[] = {allocation->placements, allocation->destination};
     struct placement *all[2 * LIMIT_INSTANCES];
     struct changed_holders changed = {all, .field = field};
-    for (size_t end = 0; end < COUNT_OF(ends); end++)
-        for (size_t i = 0; i < ends[end].count; i++)
-            all[changed.count++] = &ends[end].items[i];
+    for (struct placement *part; (part = allocation_part(allocation, changed.count));)
+        all[changed.count++] = part;
     return audit_change(tx->fleet, &changed, arena, broken, tx->status);
 }
 

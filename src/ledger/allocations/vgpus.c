@@ -102,7 +102,6 @@ static bool name_anew(const struct naming *naming, struct placement *placement, 
 bool vgpus_name(const struct fleet *fleet, const struct allocation *before,
                 struct allocation *after, struct status *status)
 {
-    size_t count = after->placements.count;
     if (after->state == ALLOCATION_WAITING || !request_asks_for(after->request, SHARING_VGPU))
         return true;
     enum {
@@ -111,9 +110,8 @@ bool vgpus_name(const struct fleet *fleet, const struct allocation *before,
         NEW
     };
     for (int pass = LISTED; pass <= NEW; pass++) {
-        for (size_t i = 0; i < count + after->destination.count; i++) {
-            struct placement *placement =
-                i < count ? &after->placements.items[i] : &after->destination.items[i - count];
+        struct placement *placement;
+        for (size_t i = 0; (placement = allocation_part(after, i)); i++) {
             const struct naming naming = {before, after,
                                           fleet_find_host(fleet, placement->host_name)};
             for (size_t j = 0; j < placement->grant_count; j++) {

@@ -46,11 +46,10 @@ static void add_waiting_users(const struct transaction *tx, const char *resource
 static bool collect_beside(const struct transaction *tx, const struct allocation *allocation,
                            tenant_filter *chosen, struct arena *arena, struct names *ids)
 {
-    const struct placements ends[] = {allocation->placements, allocation->destination};
     struct names hosts = {0};
-    for (size_t end = 0; end < COUNT_OF(ends); end++)
-        for (size_t i = 0; i < ends[end].count; i++)
-            names_add(&hosts, arena, ends[end].items[i].host_name);
+    const struct placement *part;
+    for (size_t i = 0; (part = allocation_part(allocation, i)); i++)
+        names_add(&hosts, arena, part->host_name);
     if (!settle_ids(tx, arena, &hosts))
         return false;
     for (size_t i = 0; i < hosts.count; i++)

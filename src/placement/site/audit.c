@@ -315,14 +315,12 @@ static void visit_holder(struct audit *audit, struct effect *effect)
         go_to(trial, STAGE_DONE);
         return;
     }
-    const struct placements *own = &allocation->placements, *next = &allocation->destination;
-    size_t index = trial->position++, count = own->count + next->count;
+    struct placement *part = allocation_part(allocation, trial->position++);
     bool applies = allocation->state != ALLOCATION_WAITING &&
                    site_rule_is_in(&effect->rule, allocation->request->chain);
-    if (applies && index < count)
-        try_holder(audit, effect,
-                   index < own->count ? &own->items[index] : &next->items[index - own->count]);
-    if (!applies || trial->position >= count)
+    if (applies && part)
+        try_holder(audit, effect, part);
+    if (!applies || !allocation_part(allocation, trial->position))
         go_past(trial, allocation->id);
 }
 

@@ -90,10 +90,9 @@ static bool meets(const struct limit *limit, const struct placements *held,
 
 static void set_end(struct allocation *allocation, int64_t until_ms)
 {
-    const struct placements ends[] = {allocation->placements, allocation->destination};
-    for (size_t end = 0; end < COUNT_OF(ends); end++)
-        for (size_t i = 0; i < ends[end].count; i++)
-            ends[end].items[i].until_ms = until_ms;
+    struct placement *part;
+    for (size_t i = 0; (part = allocation_part(allocation, i)); i++)
+        part->until_ms = until_ms;
 }
 
 static bool holds_if_it_ends(const struct limit *limit, struct promise *promise, int64_t until_ms,
@@ -184,16 +183,13 @@ int64_t calendar_latest_end(struct placer *placer, struct allocation *allocation
     why[0] = '\0';
     if (!allocation->lease_ends_ms)
         return TIME_NEVER;
-    const struct placements ends[] = {allocation->placements, allocation->destination};
-    for (size_t end = 0; end < COUNT_OF(ends); end++) {
-        for (const struct placement *held = ends[end].items;
-             held < ends[end].items + ends[end].count; held++) {
-            mind_window(&limit, held->host_name, held->host->window);
-            for (size_t i = 0; i < held->grant_count; i++)
-                for (const struct device *card = held->grants[i].device; card;
-                     card = host_parent_of(held->host, card))
-                    mind_window(&limit, card->id, card->window);
-        }
+    const struct placement *held;
+    for (size_t at = 0; (held = allocation_part(allocation, at)); at++) {
+        mind_window(&limit, held->host_name, held->host->window);
+        for (size_t i = 0; i < held->grant_count; i++)
+            for (const struct device *card = held->grants[i].device; card;
+                 card = host_parent_of(held->host, card))
+                mind_window(&limit, card->id, card->window);
     }
     struct promise *promise;
     TAILQ_FOREACH(promise, &placer->fleet->promises, in_fleet)

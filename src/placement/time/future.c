@@ -186,17 +186,14 @@ int64_t future_enter_relatives(struct future *future, struct host_set hosts, boo
     for (struct allocation *holder = fleet_allocation_after(fleet, NULL); holder;
          holder = fleet_next_allocation(holder)) {
         bool is_relative = is_kin(request, holder->request, by_quota);
-        const struct placements ends[] = {holder->placements, holder->destination};
-        for (size_t end = 0; end < COUNT_OF(ends); end++) {
-            for (size_t i = 0; i < ends[end].count; i++) {
-                struct placement *tenant = &ends[end].items[i];
-                if (!tenant->host || !(is_relative || shares_scope(future, scopes, tenant)))
-                    continue;
-                if (has_left(future, tenant))
-                    lift(future, tenant);
-                else
-                    next_ms = amount_min(next_ms, tenant_end(fleet, tenant));
-            }
+        struct placement *tenant;
+        for (size_t i = 0; (tenant = allocation_part(holder, i)); i++) {
+            if (!tenant->host || !(is_relative || shares_scope(future, scopes, tenant)))
+                continue;
+            if (has_left(future, tenant))
+                lift(future, tenant);
+            else
+                next_ms = amount_min(next_ms, tenant_end(fleet, tenant));
         }
     }
     digest_map_clear(&scopes);
