@@ -24,21 +24,32 @@ static void note_change(struct fleet *fleet, const struct promise *promise)
     fleet->resource_changes += promise->request->use_count > 0;
 }
 
-void earmark_drop(struct queue *queue, struct earmark *earmark)
+static void discard(struct queue *queue, struct earmark *earmark)
 {
     size_t at = 0;
     while (queue->earmarks[at] != earmark)
         at++;
     queue->earmarks[at] = queue->earmarks[--queue->earmark_count];
-    struct allocation *waiter = fleet_find_allocation(queue->fleet, earmark->promise.name);
-    struct wait *wait = waiter ? wait_of(waiter) : NULL;
-    if (wait && wait->earmark == earmark)
-        wait->earmark = NULL;
     promise_remove(queue->fleet, &earmark->promise);
     note_change(queue->fleet, &earmark->promise);
     request_free(earmark->request);
     arena_clear(&earmark->arena);
     free(earmark);
+}
+
+bool earmark_drop(struct queue *queue, struct wait *wait)
+{
+    if (!wait->earmark)
+        return false;
+    discard(queue, wait->earmark);
+    wait->earmark = NULL;
+    return true;
+}
+
+void earmarks_clear(struct queue *queue)
+{
+    while (queue->earmark_count)
+        discard(queue, queue->earmarks[0]);
 }
 
 void earmarks_begin_pass(struct queue *queue)
@@ -50,7 +61,7 @@ void earmarks_begin_pass(struct queue *queue)
             wait_of(waiter)->earmark = earmark;
             earmark->promise.is_behind = true;
         } else {
-            earmark_drop(queue, earmark);
+            discard(queue, earmark);
         }
     }
 }
@@ -125,8 +136,7 @@ static bool replace(struct queue *queue, struct allocation *waiter, struct promi
     struct earmark *earmark = found->name ? malloc(sizeof *earmark) : NULL;
     if (!earmark)
         return status_no_memory(status);
-    if (wait->earmark)
-        earmark_drop(queue, wait->earmark);
+    earmark_drop(queue, wait);
     *earmark =
         (struct earmark){*found, request_retain(waiter->request), wait->pool, .arena = *arena};
     *arena = (struct arena){0};
@@ -178,8 +188,8 @@ static bool find_place(struct queue *queue, struct allocation *waiter, bool only
                        ? is_as_before(old, &found) || replace(queue, waiter, &found, &arena, status)
                        : why.code != STATUS_NO_MEMORY || status_no_memory(status);
     arena_clear(&arena);
-    if (is_done && !is_found && !holds && old)
-        earmark_drop(queue, wait->earmark);
+    if (is_done && !is_found && !holds)
+        earmark_drop(queue, wait);
     return is_done;
 }
 
@@ -187,10 +197,8 @@ bool earmark_renew(struct queue *queue, struct allocation *waiter, bool only_cha
                    int64_t *visits, struct status *status)
 {
     struct wait *wait = wait_of(waiter);
-    if (wait->is_passed_over && wait->earmark && wait->earmark->promise.is_vague) {
-        earmark_drop(queue, wait->earmark);
-        wait->earmark = NULL;
-    }
+    if (wait->is_passed_over && wait->earmark && wait->earmark->promise.is_vague)
+        earmark_drop(queue, wait);
     const struct outlook *outlook = outlook_of(queue->placer, status);
     bool stays = outlook && only_changed && wait->earmark && wait->earmark->promise.is_vague &&
                  !may_move(outlook, &wait->earmark->promise);

@@ -42,8 +42,7 @@ void queue_free(struct queue *queue)
 {
     if (!queue)
         return;
-    while (queue->earmark_count)
-        earmark_drop(queue, queue->earmarks[0]);
+    earmarks_clear(queue);
     arena_clear(&queue->foresight.arena);
     line_clear(&queue->line);
     free(queue);
@@ -170,11 +169,9 @@ static void note_earmarks(struct pass *pass)
 static enum outcome_of_try start(struct pass *pass, struct wait *wait,
                                  const struct placements *placements)
 {
-    struct earmark *earmark = wait->earmark;
     if (!pass->grant(pass->context, wait->waiter, placements, pass->status))
         return TRY_FAILED;
-    if (earmark)
-        earmark_drop(pass->queue, earmark);
+    earmark_drop(pass->queue, wait);
     note_earmarks(pass);
     return TRY_STARTED;
 }
@@ -270,10 +267,8 @@ static bool keep_room(struct pass *pass, struct wait *wait, struct earmark_room 
     const bool was_sought =
         wait->earmark || wait->has_no_place || (wait->is_passed_over && !room.has_vague);
     wait->is_passed_over = room.count > 0 && !room.has_vague;
-    if (room.count <= 0 && wait->earmark) {
-        earmark_drop(pass->queue, wait->earmark);
+    if (room.count <= 0 && earmark_drop(pass->queue, wait))
         note_earmarks(pass);
-    }
     if (room.count <= 0)
         return true;
     if (!seek_earmark(pass, wait, is_anywhere, was_sought))
@@ -363,10 +358,8 @@ static bool keep_room_together(struct pass *pass, const struct turn *turns, size
     for (size_t i = 0; kept < count && i < count; i++) {
         struct wait *wait = turns[i].wait;
         wait->has_no_place = turns[kept].wait->has_no_place;
-        if (wait->earmark) {
-            earmark_drop(queue, wait->earmark);
+        if (earmark_drop(queue, wait))
             note_earmarks(pass);
-        }
     }
     return true;
 }

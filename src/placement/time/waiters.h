@@ -51,7 +51,9 @@ static inline int64_t visits_for(const struct request *request)
 /* Drops the earmarks of those who wait no more, and marks the others as behind. Every waiter must
  * be in the line. */
 void earmarks_begin_pass(struct queue *queue);
-void earmark_drop(struct queue *queue, struct earmark *earmark);
+/* Returns whether it had one. */
+bool earmark_drop(struct queue *queue, struct wait *wait);
+void earmarks_clear(struct queue *queue);
 /* What the earmarks that are not behind leave for one pool. */
 struct earmark_room {
     int32_t count;
