@@ -219,7 +219,21 @@ static void say_no_place(char *reason, const struct queue *queue, const struct r
             queue->fleet->window_count ? ", or close for good before its lease would end" : "");
 }
 
-static void say_standing(char *reason, const struct queue *queue, const struct allocation *waiter,
+/* That takes a search of the whole fleet, which a list of like waiters makes only once. */
+static const char *dead_end_of(struct queue *queue, const struct wait *wait)
+{
+    struct digest key = wait->shape;
+    digest_numbers(&key, wait->lease_seconds, queue->placer->is_discreet, queue->fleet->now_ms,
+                   (int64_t)queue->fleet->openings);
+    struct dead_end *known = &queue->dead_ends[key.low % DEAD_ENDS];
+    if (!digest_equal(known->key, key)) {
+        *known = (struct dead_end){.key = key};
+        say_no_place(known->reason, queue, wait->waiter->request);
+    }
+    return known->reason;
+}
+
+static void say_standing(char *reason, struct queue *queue, const struct allocation *waiter,
                          const struct promise *place)
 {
     bool is_refused = *reason;
@@ -239,7 +253,7 @@ static void say_standing(char *reason, const struct queue *queue, const struct a
     } else if (!is_refused && place->placements.count) {
         say_start(reason, queue, waiter, place);
     } else if (!is_refused) {
-        say_no_place(reason, queue, waiter->request);
+        say(reason, "%s", dead_end_of(queue, wait_of(waiter)));
     }
 }
 

@@ -2,11 +2,13 @@
 #ifndef BERTH_PLACEMENT_TIME_WAITERS_H
 #define BERTH_PLACEMENT_TIME_WAITERS_H
 
+#include "placement/rule.h"
 #include "placement/time/order.h"
 #include "placement/time/outlook.h"
 
 enum {
-    EARMARK_SLOTS = 2 * EARMARK_LIMIT /* with those that a pass has yet to drop */
+    EARMARK_SLOTS = 2 * EARMARK_LIMIT, /* with those that a pass has yet to drop */
+    DEAD_ENDS = 16
 };
 
 struct earmark {
@@ -26,6 +28,12 @@ struct foresight {
     struct arena arena;
 };
 
+/* Why waiters of one kind have no place at all, as the fleet stood at one instant. */
+struct dead_end {
+    struct digest key;
+    char reason[REASON_SIZE];
+};
+
 struct queue {
     struct placer *placer;
     struct fleet *fleet;
@@ -38,6 +46,7 @@ struct queue {
     size_t recheck_from, recheck_count; /* positions */
     struct backlog backlog;
     struct foresight foresight;
+    struct dead_end dead_ends[DEAD_ENDS];
 };
 
 /* For one earmark or estimate. */
