@@ -76,11 +76,16 @@ static void a_host_that_is_heard_again_serves_it_on_a_tick(void)
     check_has_started("active a:g0");
 }
 
-static void a_failed_commit_puts_it_back_with_its_earmark(void)
+static void hold_one_of_two_cards(void)
 {
     books_open();
     OK(put_cards("a", 2));
     OK(place("old", ONE_GPU));
+}
+
+static void a_failed_commit_puts_it_back_with_its_earmark(void)
+{
+    hold_one_of_two_cards();
     OK(place("new", BOTH_WAIT));
     books.fault = FAULT_FAILED;
     CHECK_INT(release("old"), STATUS_UNAVAILABLE);
@@ -93,9 +98,7 @@ static void a_failed_commit_puts_it_back_with_its_earmark(void)
 
 static void a_waiter_whose_commit_failed_keeps_nothing(void)
 {
-    books_open();
-    OK(put_cards("a", 2));
-    OK(place("old", ONE_GPU));
+    hold_one_of_two_cards();
     books.fault = FAULT_FAILED;
     CHECK_INT(place("new", BOTH_WAIT), STATUS_UNAVAILABLE);
     books.fault = FAULT_NONE;
@@ -116,7 +119,7 @@ static void a_sickness_that_was_not_stored_holds_it_back(void)
     check_has_started("active a:g0");
 }
 
-static void a_question_writes_nothing_while_commits_fail(void)
+static void fail_to_save_the_grant(void)
 {
     begin_to_wait();
     books_pass(61 * SECOND);
@@ -125,6 +128,11 @@ static void a_question_writes_nothing_while_commits_fail(void)
     books.fault = FAULT_FAILED;
     ledger_catch_up(books.ledger, books.call.now);
     CHECK_INT(books_commit(), STATUS_UNAVAILABLE);
+}
+
+static void a_question_writes_nothing_while_commits_fail(void)
+{
+    fail_to_save_the_grant();
     ledger_catch_up(books.ledger, books.call.now);
     CHECK(!ledger_has_pending(books.ledger));
     books.fault = FAULT_NONE;
@@ -134,13 +142,7 @@ static void a_question_writes_nothing_while_commits_fail(void)
 
 static void a_grant_that_was_put_off_goes_before_the_next_request(void)
 {
-    begin_to_wait();
-    books_pass(61 * SECOND);
-    OK(release("old"));
-    OK(set_health("a", "g0", true));
-    books.fault = FAULT_FAILED;
-    ledger_catch_up(books.ledger, books.call.now);
-    CHECK_INT(books_commit(), STATUS_UNAVAILABLE);
+    fail_to_save_the_grant();
     books.fault = FAULT_NONE;
     ledger_catch_up(books.ledger, books.call.now);
     check_a_newcomer_is_too_late();
