@@ -1423,6 +1423,41 @@ paths:
                   matched: {type: integer}
                   total: {type: integer}
         default: {$ref: "#/components/responses/Problem"}
+  /ui/data/queue:
+    get:
+      operationId: getPageQueue
+      summary: The totals of the web page's Queue
+      description: It is the page's own and changes with it. Other clients use `/v1/queue`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: skip, in: query, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: The totals, and the first allocations that wait for a plan's room.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /ui/data/timeline:
+    get:
+      operationId: getPageTimeline
+      summary: A screenful of the web page's Timeline
+      description: It is the page's own and changes with it.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366}}
+        - {name: host, in: query, schema: {type: string}}
+        - {name: project, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: kept, in: query, schema: {type: boolean}}
+        - {name: skip, in: query, schema: {type: integer, minimum: 0}}
+        - {name: skip_bookings, in: query, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: Some hosts with what takes their cards over time, and some bookings.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
 
   /scheduler/forecast:
     post:

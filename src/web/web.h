@@ -6,6 +6,8 @@
 
 extern const struct route web_routes[];
 extern const struct route host_map_routes[];
+extern const struct route queue_summary_routes[];
+extern const struct route timeline_routes[];
 
 struct web_file {
     const char *name;

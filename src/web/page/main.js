@@ -11,7 +11,9 @@ import { fleetView } from "./fleet.js";
 import { hostView } from "./host.js";
 import { warnOfOldFigures } from "./panel.js";
 import { rememberPlace, resumePlace } from "./place.js";
+import { queueView } from "./queue.js";
 import { signInView } from "./sign_in.js";
+import { timelineView } from "./timeline.js";
 
 const REFRESH_MS = 10_000;
 
@@ -20,6 +22,8 @@ const VIEWS = new Map([
   ["host", { open: hostView, tab: "#fleet" }],
   ["allocations", { open: allocationsView, tab: "#allocations" }],
   ["allocation", { open: allocationView, tab: "#allocations" }],
+  ["queue", { open: queueView, tab: "#queue" }],
+  ["timeline", { open: timelineView, tab: "#timeline" }],
   ["events", { open: eventsView, tab: "#events" }],
   ["fit", { open: fitView, tab: "#fit" }],
 ]);

@@ -104,7 +104,26 @@ interface Device {
   telemetry: { utilization_percent: Reading; temperature_c: Reading };
 }
 
+interface RequestEntry {
+  count?: number;
+  type?: string;
+  system?: string;
+  models?: string[];
+  sharing?: Sharing;
+  min_memory_mib?: number;
+  memory_mib?: number;
+  memory_percent?: number;
+  cores_percent?: number;
+  mig_profile?: string;
+  vgpu_profile?: string;
+}
+
 interface PlacementRequest {
+  devices?: RequestEntry[];
+  cpu_milli?: number;
+  memory_mib?: number;
+  lease_seconds?: number;
+  booking?: string;
   instances?: number;
   project?: string;
   owner?: string;
@@ -130,6 +149,75 @@ interface Allocation {
 interface AllocationPage {
   allocations: Allocation[];
   next: string | null;
+}
+
+interface Waiter {
+  id: string;
+  position: number;
+  reason: string;
+  start_estimate: string | null;
+  created_at: string;
+  request: PlacementRequest;
+  earmark: {
+    from: string | null;
+    placements: Placement[];
+    idle_cards: number;
+    plan?: Plan | null;
+    no_plan_reason?: string;
+  } | null;
+}
+
+interface Queue {
+  now: Date;
+  queued: number;
+  cards: number;
+  oldest?: string;
+  idle_cards?: number;
+  waiters: Waiter[];
+  waiting: Allocation[];
+  waiting_count: number;
+}
+
+interface Timeline {
+  now: Date;
+  hosts: TimelineHost[];
+  matched: number;
+  per_page: number;
+  alone: boolean;
+  bookings: { items: Booking[]; matched: number; per_page: number };
+}
+
+interface TimelineHost {
+  name: string;
+  state: string;
+  cards: number;
+  free: { from?: string; cards?: number }[];
+  bars: Bar[];
+  bar_count: number;
+}
+
+interface Bar {
+  kind: keyof typeof import("./calendar.js").KINDS;
+  cards: number;
+  from?: string;
+  until?: string;
+  lapses?: string;
+  ended?: string;
+  arrives?: boolean;
+  name?: string;
+  project?: string;
+  booking?: string;
+}
+
+interface Booking {
+  name: string;
+  state: string;
+  risk?: string;
+  from: string;
+  until: string;
+  request: PlacementRequest;
+  drawers: string[];
+  drawer_count: number;
 }
 
 interface Placement {

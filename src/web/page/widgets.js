@@ -15,6 +15,17 @@ export function linkTo(view, name) {
 }
 
 /**
+ * The first few, and how many more there are.
+ *
+ * @param {string[]} ids
+ * @param {number} count
+ */
+export function allocationLinks(ids, count = ids.length) {
+  const links = ids.slice(0, 5).map((id, i) => [i > 0 && ", ", linkTo("allocation", id)]);
+  return [links, count > links.length && ` and ${format.number(count - links.length)} more`];
+}
+
+/**
  * @param {string} text
  * @param {"good" | "warn" | "bad" | "plain"} tone
  */
@@ -60,6 +71,17 @@ export function facts(pairs) {
 }
 
 /**
+ * One of the totals at the top of a view.
+ *
+ * @param {string} term
+ * @param {string} value
+ * @param {Child} remark
+ */
+export function figure(term, value, remark) {
+  return el("div", {}, el("dt", {}, term), el("dd", {}, el("b", {}, value), note(remark)));
+}
+
+/**
  * @template Row
  * @param {string} name for a screen reader
  * @param {Row[]} rows
@@ -76,6 +98,20 @@ export function table(name, rows, columns) {
     { class: "scroll", role: "region", "aria-label": name, tabindex: "0", "data-key": name },
     el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)),
   );
+}
+
+/**
+ * For cells of prose. On a narrow screen each row becomes a list, under the columns' headings.
+ *
+ * @type {typeof table}
+ */
+export function stackingTable(name, rows, columns) {
+  const box = table(name, rows, columns);
+  box.classList.add("stacking");
+  for (const cell of box.querySelectorAll("td")) {
+    cell.dataset.heading = columns[cell.cellIndex]?.[0];
+  }
+  return box;
 }
 
 /**
@@ -99,4 +135,24 @@ export function button(text, action) {
 export function pager(place, back, forward) {
   const buttons = (back || forward) && [button("Previous", back), button("Next", forward)];
   return el("div", { class: "pager" }, el("span", {}, place), buttons);
+}
+
+/** @param {string | undefined} text from the address */
+export const skipOf = (text) => Math.max(0, Number.parseInt(text ?? "") || 0);
+
+/**
+ * A pager for a list that is asked for by the number of items to skip.
+ *
+ * @param {{skip: number, shown: number, matched: number, size: number}} page
+ * @param {string} noun
+ * @param {(skip: number) => void} turnTo
+ */
+export function rangePager({ skip, shown, matched, size }, noun, turnTo) {
+  const end = skip + shown;
+  const range = shown ? `${format.number(skip + 1)}–${format.number(end)}` : "None";
+  return pager(
+    (shown === matched ? "" : `${range} of `) + format.counted(matched, noun),
+    skip > 0 && (() => turnTo(Math.max(0, Math.min(skip, matched) - size))),
+    end < matched && (() => turnTo(end)),
+  );
 }
