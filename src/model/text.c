@@ -192,6 +192,23 @@ void text_append(char *buffer, size_t size, const char *format, ...)
     va_end(arguments);
 }
 
+void text_append_command(char *buffer, size_t size, const char *verb, const char *operand,
+                         const char *flags)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@+";
+    const bool is_like_flag = *operand == '-';
+    const char *quote = operand[strspn(operand, plain)] ? "'" : "";
+    text_append(buffer, size, "berth %s%s%s %s", verb, is_like_flag ? flags : "",
+                is_like_flag ? " --" : "", quote);
+    for (const char *at = operand; *at; at += *at == '\'') {
+        int length = (int)strcspn(at, "'");
+        text_append(buffer, size, "%.*s%s", length, at, at[length] ? "'\\''" : "");
+        at += length;
+    }
+    text_append(buffer, size, "%s%s", quote, is_like_flag ? "" : flags);
+}
+
 struct number_text text_grouped(int64_t value)
 {
     if (value > -1000 && value < 1000) {

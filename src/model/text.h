@@ -48,6 +48,11 @@ void text_append(char *buffer, size_t size, const char *format, ...)
 void text_vappend(char *buffer, size_t size, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
 
+/* Adds "berth VERB OPERAND FLAGS" as a shell would take it, whatever the operand holds. The flags
+ * begin with a space. */
+void text_append_command(char *buffer, size_t size, const char *verb, const char *operand,
+                         const char *flags);
+
 /* For use within one expression: `printf("%s", text_grouped(40000).text)` prints 40,000. */
 struct number_text {
     char text[32];

@@ -30,7 +30,11 @@ int64_t plan_rank(const struct eviction_terms *terms, const struct allocation *h
 bool plan_request(struct placer *placer, const struct request *request, struct plan *plan,
                   struct status *status);
 
-/* The same on a platform's terms, and without moves. */
+/* After plan_request has failed with STATUS_NO_FIT: if there would be a plan but for holders that
+ * are pinned, adds to the detail who they are and what would free them. It takes as long again. */
+void plan_blame_pins(struct placer *placer, const struct request *request, struct status *status);
+
+/* As plan_request, on a platform's terms and without moves. */
 bool plan_evictions(struct placer *placer, const struct request *request,
                     const struct eviction_terms *terms, struct plan *plan, struct status *status);
 

@@ -23,6 +23,7 @@ static void route_plan(struct exchange *exchange)
     if (!ok && exchange->status.code == STATUS_NO_FIT) {
         struct status without_a_plan; /* the planner's own detail says more */
         placer_explain(placer, exchange->request, &exchange->report, &without_a_plan);
+        plan_blame_pins(placer, exchange->request, &exchange->status);
     }
     placer_end_request(placer);
     end_with(exchange, ok, &plan);

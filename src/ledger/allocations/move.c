@@ -6,17 +6,21 @@
 #include "ledger/allocations/lifecycle.h"
 #include "ledger/allocations/waiting.h"
 #include "model/text.h"
+#include "placement/pins.h"
+
+static bool fail_as_pinned(const struct allocation *allocation, const char *lead, unsigned pins,
+                           struct status *status)
+{
+    status_set(status, STATUS_NO_FIT, "%s cannot move: %s", allocation->id, lead);
+    pins_say(status->detail, allocation, pins);
+    return false;
+}
 
 bool move_is_possible(const struct allocation *allocation, struct status *status)
 {
-    if (!transition_allows(STEP_MOVE, allocation, status))
-        return false;
-    for (size_t i = 0; i < allocation->request->entry_count; i++)
-        if (allocation->request->entries[i].ids.count)
-            return status_fail(status, STATUS_NO_FIT,
-                               "%s asks for cards by id, so it cannot move; amend it first",
-                               allocation->id);
-    return true;
+    return transition_allows(STEP_MOVE, allocation, status) &&
+           (!(pins_of(allocation->request) & PIN_CARDS) ||
+            fail_as_pinned(allocation, "it ", PIN_CARDS, status));
 }
 
 /* Names the hosts at one end of a move. */
@@ -82,6 +86,27 @@ static struct request *onward_request(const struct allocation *allocation,
     return prepare_or_free(request, status);
 }
 
+/* The hosts of an order take the place of the request's. */
+static unsigned pins_under(const struct allocation *allocation, const struct move_order *order)
+{
+    return pins_of(allocation->request) & ~(PIN_UNMOVABLE | (order->hosts.count ? PIN_HOSTS : 0U));
+}
+
+static bool decide(struct transaction *tx, const struct request *onward, unsigned pins,
+                   struct allocation *after, struct report *report)
+{
+    if (!(pins & PIN_CARDS)) {
+        bool found = transaction_decide(tx, onward, &after->arena, &after->destination, report);
+        if (found || tx->status->code != STATUS_NO_FIT)
+            return found;
+    }
+    const unsigned firm = pins_firm(tx->fleet, onward, pins);
+    if (firm)
+        return fail_as_pinned(after, "it is pinned, since it ", firm, tx->status);
+    pins = pins_in_the_way(tx->ledger->placer, onward, pins);
+    return pins && fail_as_pinned(after, "another host has room, but it ", pins, tx->status);
+}
+
 /* The instances are lifted meanwhile, so that their quota and their group do not count them. */
 static bool find_destination(struct transaction *tx, struct allocation *before,
                              struct allocation *after, const struct move_order *order,
@@ -94,7 +119,7 @@ static bool find_destination(struct transaction *tx, struct allocation *before,
     for (size_t i = 0; i < sources->count; i++)
         if (is_ordered(&sources->items[i], order))
             fleet_uncharge(tx->fleet, &sources->items[i]);
-    bool found = transaction_decide(tx, request, &after->arena, &after->destination, report);
+    bool found = decide(tx, request, pins_under(before, order), after, report);
     charges_restore(tx->fleet, before);
     request_free(request);
     for (size_t i = 0, moved = 0; found && i < sources->count; i++)
@@ -114,7 +139,7 @@ static bool move(struct transaction *tx, const char *id, const struct move_order
                            order->from);
     if (is_under_way(before, order))
         return true;
-    if (!move_is_possible(before, tx->status))
+    if (!transition_allows(STEP_MOVE, before, tx->status))
         return false;
     struct allocation *after = allocation_clone(before);
     if (!after)

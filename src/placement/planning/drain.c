@@ -12,21 +12,54 @@ static void add_obstacle(struct plan *plan, const struct tenant *tenant, const c
         arena_text(&plan->arena, tenant->allocation->id), arena_text(&plan->arena, reason)};
 }
 
-/* The tenant is lifted, and fits nowhere else. */
+static void add_unsettled(const struct tenant *tenant, struct plan *plan)
+{
+    const struct allocation *allocation = tenant->allocation;
+    const bool is_released = allocation->evicted_by || allocation->state == ALLOCATION_WAITING;
+    char reason[STATUS_DETAIL_SIZE] = "";
+    text_append(reason, sizeof reason, "%s, run `",
+                allocation->evicted_by ? "it is being evicted; once its workload has stopped"
+                : allocation->state == ALLOCATION_MOVING
+                    ? "it is already moving; once its workload has moved"
+                : is_released ? "it is waiting for room on this host; to give that up"
+                              : "it is reserved, and only what is active can move; to activate it");
+    text_append_command(reason, sizeof reason, is_released ? "release" : "confirm", allocation->id,
+                        "");
+    text_append(reason, sizeof reason, "`");
+    add_obstacle(plan, tenant, reason);
+}
+
+static void add_pinned(const struct tenant *tenant, const char *lead, unsigned pins,
+                       struct plan *plan)
+{
+    char reason[STATUS_DETAIL_SIZE] = "";
+    text_append(reason, sizeof reason, "%s", lead);
+    pins_say(reason, tenant->allocation, pins);
+    add_obstacle(plan, tenant, reason);
+}
+
+/* The tenant may not move, or it is lifted and fits nowhere else. */
 static void add_stranded(struct planner *planner, const struct tenant *tenant, struct plan *plan)
 {
-    struct request elsewhere = allocation_onward_request(tenant->allocation);
-    elsewhere.instances = (int32_t)tenant->to.count;
-    elsewhere.staying_instances = tenant->allocation->request->instances - elsewhere.instances;
-    elsewhere.exclude_hosts = names_copy(&planner->arena, &elsewhere.exclude_hosts);
-    names_add(&elsewhere.exclude_hosts, &planner->arena, tenant->host_name);
-    names_add(&elsewhere.source_hosts, &planner->arena, tenant->host_name);
+    struct placer *placer = planner->placer;
+    const struct request elsewhere =
+        request_to_leave(tenant->allocation, tenant->host_name, &planner->arena);
+    const unsigned all = pins_of(tenant->allocation->request);
+    unsigned pins = pins_firm(placer->fleet, &elsewhere, all);
+    if (pins) {
+        add_pinned(tenant, "it is pinned here, since it ", pins, plan);
+        return;
+    }
+    bool may_search = planner_spend(planner, 4 * (int64_t)placer->fleet->host_count);
+    if (may_search && (pins = pins_in_the_way(placer, &elsewhere, all))) {
+        add_pinned(tenant, "another host has room, but it ", pins, plan);
+        return;
+    }
     struct status status = {.code = STATUS_SEARCH_LIMIT};
     struct report report = {0};
-    if (planner_spend(planner, 4 * (int64_t)planner->placer->fleet->host_count) &&
-        names_settle(&elsewhere.exclude_hosts, SIZE_MAX, "exclude_hosts", &status))
-        placer_explain(planner->placer, &elsewhere, &report, &status);
-    if (status.code == STATUS_NO_FIT && planner->placer->fleet->host_count > 1)
+    if (may_search)
+        placer_explain(placer, &elsewhere, &report, &status);
+    if (status.code == STATUS_NO_FIT && placer->fleet->host_count > 1)
         status_prefix(&status, "no other host has room; nearest is ");
     else
         status_set(&status, status.code, "no other host has room");
@@ -45,7 +78,10 @@ static bool sort_out(struct planner *planner, struct tenants_of_host tenants, st
     for (size_t i = 0; i < tenants.count; i++) {
         struct tenant *tenant = &tenants.items[i];
         if (!tenant->can_move) {
-            add_obstacle(plan, tenant, why_unmovable(tenant->allocation));
+            if (is_settled(tenant->allocation))
+                add_stranded(planner, tenant, plan);
+            else
+                add_unsettled(tenant, plan);
             continue;
         }
         tenant->fate = FATE_MOVES;

@@ -108,21 +108,30 @@ struct request_needs planner_needs_of(struct planner *planner, const struct requ
     return needs;
 }
 
-const char *why_unmovable(const struct allocation *allocation)
+bool is_settled(const struct allocation *allocation)
 {
-    const struct request *request = allocation->request;
-    if (!request->movable)
-        return "it is not movable";
-    if (allocation->state == ALLOCATION_MOVING)
-        return "it is already moving";
-    if (allocation->state != ALLOCATION_ACTIVE)
-        return "it is not active yet";
-    if (allocation->evicted_by)
-        return "it is being evicted";
-    for (size_t i = 0; i < request->entry_count; i++)
-        if (request->entries[i].ids.count)
-            return "it asks for its cards by id";
-    return NULL;
+    return allocation->state == ALLOCATION_ACTIVE && !allocation->evicted_by;
+}
+
+bool may_be_moved(const struct allocation *allocation)
+{
+    return is_settled(allocation) && !(pins_of(allocation->request) & (PIN_UNMOVABLE | PIN_CARDS));
+}
+
+struct request request_to_leave(const struct allocation *allocation, const char *host_name,
+                                struct arena *arena)
+{
+    struct request onward = allocation_onward_request(allocation);
+    struct status status; /* the names of hosts are valid */
+    onward.instances = 0;
+    for (size_t i = 0; i < allocation->placements.count; i++)
+        onward.instances += text_equal(allocation->placements.items[i].host_name, host_name);
+    onward.staying_instances = allocation->request->instances - onward.instances;
+    onward.exclude_hosts = names_copy(arena, &onward.exclude_hosts);
+    names_add(&onward.exclude_hosts, arena, host_name);
+    names_add(&onward.source_hosts, arena, host_name);
+    (void)names_settle(&onward.exclude_hosts, SIZE_MAX, "exclude_hosts", &status);
+    return onward;
 }
 
 int64_t plan_priority(const struct allocation *holder)
@@ -181,7 +190,7 @@ static struct tenant *find_or_add(struct tenants_of_host *tenants,
             return &tenants->items[i];
     tenants->items[tenants->count] = (struct tenant){.allocation = allocation,
                                                      .host_name = placement->host->name,
-                                                     .can_move = !why_unmovable(allocation)};
+                                                     .can_move = may_be_moved(allocation)};
     return &tenants->items[tenants->count++];
 }
 
@@ -221,6 +230,8 @@ struct tenants_of_host tenants_list(struct planner *planner, const struct host *
         if (placement->allocation && !is_leaving(placement->allocation))
             add_instance(find_or_add(&tenants, placement), placement);
     }
+    for (size_t i = 0; planner->overlooks_pins && i < tenants.count; i++)
+        tenants.items[i].can_move = is_settled(tenants.items[i].allocation);
     qsort(tenants.items, tenants.count, sizeof *tenants.items, compare_largest_first);
     return tenants;
 }

@@ -7,6 +7,7 @@
 #define BERTH_PLACEMENT_PLANNING_PLANNER_H
 
 #include "placement/engine.h"
+#include "placement/pins.h"
 #include "placement/plan.h"
 
 enum fate {
@@ -41,6 +42,7 @@ struct planner {
     struct names closed;  /* hosts that are being cleared, and so are no destination */
     int64_t turns;
     bool proves_nothing; /* its search takes it that a release only helps, and a rule may not */
+    bool overlooks_pins; /* to find out which are in the way; its plan cannot be applied */
     bool out_of_memory;
     struct arena arena;
 };
@@ -88,8 +90,12 @@ struct tenants_of_host tenants_list(struct planner *planner, const struct host *
 struct tenant tenant_of(const struct placement *placement);
 /* Whether an earlier step of the plan has lifted some of it. It is then left alone. */
 bool is_leaving(const struct allocation *allocation);
-/* NULL if it may be moved. */
-const char *why_unmovable(const struct allocation *allocation);
+/* Whether it is active, and neither moving nor being evicted. */
+bool is_settled(const struct allocation *allocation);
+bool may_be_moved(const struct allocation *allocation);
+/* What its instances on that host would ask of the others. It borrows from the allocation. */
+struct request request_to_leave(const struct allocation *allocation, const char *host_name,
+                                struct arena *arena);
 bool can_be_evicted(const struct eviction_terms *terms, const struct allocation *allocation,
                     const struct request *by);
 void tenant_lift(struct planner *planner, struct tenant *tenant);

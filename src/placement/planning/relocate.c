@@ -34,7 +34,9 @@ static void add_movers(struct relocation *relocation, struct tenant *tenant)
         count += text_equal(from->items[i].host_name, tenant->host_name);
     tenant->to = (struct placements){
         arena_array(&relocation->planner->arena, count, sizeof(struct placement)), 0};
-    const struct request onward = allocation_onward_request(tenant->allocation);
+    struct request onward = allocation_onward_request(tenant->allocation);
+    if (relocation->planner->overlooks_pins)
+        pins_lift(&onward, pins_of(&onward), &relocation->arena);
     const struct request *request = arena_copy(&relocation->arena, &onward, 1, sizeof onward);
     for (size_t i = 0; request && tenant->to.items && i < from->count; i++) {
         if (!text_equal(from->items[i].host_name, tenant->host_name))

@@ -2,6 +2,10 @@
 #include "placement/batch/batch.h"
 #include "placement/planning/planner.h"
 
+enum {
+    ROOM_FOR_A_COUNT = 48 /* in a detail, of the pinned that it does not name */
+};
+
 /* For several instances, a destination may take the room that a later instance needs, and waiting
  * may leave a mover nowhere to go. So these are tried in turn. */
 enum approach {
@@ -293,7 +297,8 @@ static bool refuse(bool proven, struct status *status)
 }
 
 static bool clear_room(struct placer *placer, const struct request *request,
-                       const struct eviction_terms *terms, struct plan *plan, struct status *status)
+                       const struct eviction_terms *terms, bool overlooks_pins, struct plan *plan,
+                       struct status *status)
 {
     if (lacks_domains(placer->fleet, request) || sharers_cannot_free(placer->fleet, request, terms))
         return refuse(true, status);
@@ -301,6 +306,7 @@ static bool clear_room(struct placer *placer, const struct request *request,
     size_t instances = (size_t)request->instances;
     struct planner planner = planner_start(placer);
     planner.terms = terms;
+    planner.overlooks_pins = overlooks_pins;
     struct progress progress = {
         .planner = &planner,
         .request = request,
@@ -337,7 +343,7 @@ static bool find_plan(struct placer *placer, const struct request *request,
     const struct fleet *fleet = placer->fleet;
     struct request later = *request;
     later.starts_later = true;
-    bool found = clear_room(placer, &later, terms, plan, status);
+    bool found = clear_room(placer, &later, terms, false, plan, status);
     for (size_t i = 0; found && i < plan->placements.count; i++)
         plan->placements.items[i].request = request;
     if (!found && status->code == STATUS_NO_FIT &&
@@ -355,6 +361,56 @@ bool plan_request(struct placer *placer, const struct request *request, struct p
     bool found = find_plan(placer, request, NULL, plan, status);
     placer_end_request(placer);
     return found;
+}
+
+/* Which of its pins keep it from that move. */
+static unsigned pins_against_move(struct placer *placer, const struct allocation *mover,
+                                  const struct move *move, struct arena *arena)
+{
+    const struct placements *held = &mover->placements;
+    const char *source = placements_find(held, move->to.items->instance)->host_name;
+    const struct request onward = request_to_leave(mover, source, arena);
+    const unsigned all = pins_of(mover->request);
+    for (size_t i = 0; i < held->count; i++)
+        if (text_equal(held->items[i].host_name, source))
+            fleet_uncharge(placer->fleet, &held->items[i]);
+    unsigned pins = pins_firm(placer->fleet, &onward, all) | pins_in_the_way(placer, &onward, all);
+    for (size_t i = 0; i < held->count; i++)
+        if (text_equal(held->items[i].host_name, source))
+            fleet_charge(placer->fleet, &held->items[i]);
+    return pins;
+}
+
+void plan_blame_pins(struct placer *placer, const struct request *request, struct status *status)
+{
+    struct request later = *request;
+    later.starts_later = true;
+    struct plan plan = {0};
+    struct status why;
+    placer_begin_request(placer);
+    bool found = !placer->is_discreet && clear_room(placer, &later, NULL, true, &plan, &why);
+    int64_t said = 0, unsaid = 0;
+    for (size_t i = 0; found && i < plan.move_count; i++) {
+        const struct allocation *mover = fleet_find_allocation(placer->fleet, plan.moves[i].id);
+        unsigned pins = pins_against_move(placer, mover, &plan.moves[i], &plan.arena);
+        if (!pins || plan.arena.failed)
+            continue;
+        char sentence[STATUS_DETAIL_SIZE] = "";
+        text_append(sentence, sizeof sentence,
+                    said ? ". So would %s, but it " : ". %s would have to move, but it ",
+                    mover->id);
+        pins_say(sentence, mover, pins);
+        bool fits =
+            strlen(status->detail) + strlen(sentence) + ROOM_FOR_A_COUNT < STATUS_DETAIL_SIZE;
+        text_append(status->detail, sizeof status->detail, "%s", fits ? sentence : "");
+        said += fits;
+        unsaid += !fits;
+    }
+    if (unsaid)
+        text_append(status->detail, sizeof status->detail, ". %s%s in the way %s pinned",
+                    text_grouped(unsaid).text, said ? " more" : "", unsaid == 1 ? "is" : "are");
+    placer_end_request(placer);
+    arena_clear(&plan.arena);
 }
 
 static bool add_certain(const struct fleet *fleet, const struct request *request,

@@ -34,7 +34,7 @@ static void add_holdings(struct sharers *sharers, const struct query *query,
 {
     int64_t amount = request_use(allocation->request, claim->resource->name);
     bool is_victim = sharers->may_evict && can_be_evicted(terms, allocation, query->request);
-    bool is_mover = claim->is_scoped && !terms && !why_unmovable(allocation);
+    bool is_mover = claim->is_scoped && !terms && may_be_moved(allocation);
     if (!amount || !(is_victim || is_mover) || is_leaving(allocation))
         return;
     int64_t priority = is_victim ? plan_rank(terms, allocation, query->request) : INT64_MAX;
@@ -131,10 +131,10 @@ static bool gather(struct gathering *gathering, const struct holding *holding, b
         tenant->can_move = false;
     }
     if (tenant->is_whole || text_equal(tenant->host_name, placement->host_name)) {
-        tenant->can_move |= may_move && !tenant->is_whole && !why_unmovable(tenant->allocation);
+        tenant->can_move |= may_move && !tenant->is_whole && may_be_moved(tenant->allocation);
         return true;
     }
-    gathering->is_complete &= why_unmovable(tenant->allocation) != NULL;
+    gathering->is_complete &= !may_be_moved(tenant->allocation);
     tenant->is_whole = holding->priority != INT64_MAX;
     tenant->can_move &= !tenant->is_whole;
     return tenant->is_whole;

@@ -149,7 +149,8 @@ static void a_drain_lists_what_cannot_move(void)
     CHECK_TEXT(
         spell(scene, &plan),
         "small>b:g0 [big: no other host has room; nearest is b: needs 2 exclusive cards, has "
-        "1] [fixed: it is not movable] = ");
+        "1] [fixed: it is pinned here, since it is not movable; to free it, run `berth amend fixed "
+        "--movable`] = ");
     scene_free(scene);
 }
 
