@@ -1,4 +1,4 @@
-"""What the web page's first view costs at 10,000 hosts, against fetching their inventory."""
+"""What the web page's views cost at 10,000 hosts, against fetching their inventory."""
 
 import http.client
 import json
@@ -17,16 +17,22 @@ CALLS = {
     "the same, needing attention": "/ui/data/map?limit=120&show=attention",
     "the same, searched by model": "/ui/data/map?limit=120&search=h100",
 }
+BUSY_CALLS = {
+    "a page of the timeline, with each card leased": "/ui/data/timeline",
+    "the same, for one project": "/ui/data/timeline?project=p0",
+}
 
 
-def call(line: http.client.HTTPConnection, path: str, body: object = None) -> tuple[bytes, float]:
-    """The answer, and its milliseconds. With a body it is a POST."""
-    method, sent = ("POST", json.dumps(body)) if body else ("GET", None)
+def call(
+    line: http.client.HTTPConnection, path: str, body: object = None, method: str = "POST"
+) -> tuple[bytes, float]:
+    """The answer, and its milliseconds. Without a body it is a GET."""
+    method, sent = (method, json.dumps(body)) if body else ("GET", None)
     start = time.perf_counter()
     line.request(method, path, sent, {"Content-Type": "application/json"})
     reply = line.getresponse()
     answer = reply.read()
-    if reply.status != 200:
+    if reply.status not in (200, 201):
         raise SystemExit(f"{path}: {answer.decode()}")
     return answer, 1000 * (time.perf_counter() - start)
 
@@ -53,17 +59,31 @@ def list_hosts(line: http.client.HTTPConnection) -> tuple[int, float]:
     return size, total_ms
 
 
+def lease_all(line: http.client.HTTPConnection) -> None:
+    for number in range(HOSTS * CARDS // BATCH):
+        terms = {"project": f"p{number}", "lease_seconds": 3600 * (number + 1), "policy": "spread"}
+        call(
+            line, f"/v1/allocations/a{number}", terms | {"devices": [{}], "instances": BATCH}, "PUT"
+        )
+
+
+def measure(line: http.client.HTTPConnection, calls: dict[str, str]) -> None:
+    for name, path in calls.items():
+        runs = [call(line, path) for _ in range(RUNS)]
+        best_ms = min(ms for _, ms in runs)
+        print(f"| {name}, best of {RUNS} | {len(runs[0][0]) / 1024:,.1f} | {best_ms:.1f} |")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, daemon(Path(folder), "") as (_, port):
         line = http.client.HTTPConnection("127.0.0.1", port)
         register(line)
         print(f"| {HOSTS:,} hosts of {CARDS} cards | KiB | ms |\n|---|---:|---:|")
-        for name, path in CALLS.items():
-            runs = [call(line, path) for _ in range(RUNS)]
-            best_ms = min(ms for _, ms in runs)
-            print(f"| {name}, best of {RUNS} | {len(runs[0][0]) / 1024:,.1f} | {best_ms:.1f} |")
+        measure(line, CALLS)
         size, ms = list_hosts(line)
         print(f"| all of `/v1/hosts`, once | {size / 1024:,.0f} | {ms:,.0f} |")
+        lease_all(line)
+        measure(line, BUSY_CALLS)
         line.close()
 
 

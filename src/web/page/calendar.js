@@ -112,7 +112,9 @@ function barRow(bar, host, axis, marked) {
     el("span", {}, el("span", {}, label), " ", note(detail)),
     track([
       stretch(shape, axis, from, until),
-      bar.lapses && stretch(el("span", { class: "lapse" }), axis, bar.lapses),
+      bar.lapses &&
+        new Date(bar.lapses) < axis.end &&
+        stretch(el("span", { class: "lapse" }), axis, bar.lapses),
     ]),
   );
 }
