@@ -11,7 +11,7 @@
 #include "system/log.h"
 
 enum {
-    JOB_LIMIT = 32, /* for each caller */
+    JOB_LIMIT = 32, /* for each caller, and as many again that give way */
     SLICE_NS = 2000000
 };
 
@@ -68,12 +68,12 @@ void jobs_close(struct jobs *jobs)
     close(signal);
 }
 
-static size_t count_of_caller(const struct jobs *jobs, const char *actor)
+static size_t count_of_caller(const struct jobs *jobs, const char *actor, bool gives_way)
 {
     size_t count = 0;
     const struct job *job;
     STAILQ_FOREACH(job, &jobs->queue, next)
-    count += text_equal(job->actor, actor);
+    count += text_equal(job->actor, actor) && job->type->gives_way == gives_way;
     return count;
 }
 
@@ -81,10 +81,10 @@ void job_submit(struct exchange *exchange, const struct job_type *type)
 {
     struct jobs *jobs = &exchange->server->jobs;
     struct job *job = NULL;
-    if (count_of_caller(jobs, exchange->call.actor) == JOB_LIMIT)
-        status_set(&exchange->status, STATUS_UNAVAILABLE,
-                   "%d checks, dry runs, backups, imports and reconciliations are waiting already",
-                   JOB_LIMIT);
+    if (count_of_caller(jobs, exchange->call.actor, type->gives_way) == JOB_LIMIT)
+        status_set(&exchange->status, STATUS_UNAVAILABLE, "%d %s are waiting already", JOB_LIMIT,
+                   type->gives_way ? "questions about rules and card-hours"
+                                   : "checks, dry runs, backups, imports and reconciliations");
     else if (!(job = calloc(1, type->size)))
         (void)status_no_memory(&exchange->status);
     if (!job) {
@@ -160,9 +160,21 @@ static enum job_progress run_on_loop(struct job *job)
     return is_admitted ? job->step->run(job) : JOB_FAILED;
 }
 
-void jobs_advance(struct jobs *jobs)
+static struct job *bring_forward(struct jobs *jobs)
 {
     struct job *job = STAILQ_FIRST(&jobs->queue);
+    while (job && job->type->gives_way)
+        job = STAILQ_NEXT(job, next);
+    if (job) {
+        STAILQ_REMOVE(&jobs->queue, job, job, next);
+        STAILQ_INSERT_HEAD(&jobs->queue, job, next);
+    }
+    return STAILQ_FIRST(&jobs->queue);
+}
+
+void jobs_advance(struct jobs *jobs)
+{
+    struct job *job = bring_forward(jobs);
     int64_t end_ns = clock_monotonic_ns() + SLICE_NS;
     while (choose_step(job)) {
         jobs->has_thread = job->step->is_beside && has_second_store(job) &&

@@ -1,5 +1,5 @@
-/* Requests whose answer takes long: a check, a dry run of rules, a backup, and a large import or
- * reconciliation. One job runs at a time.
+/* Requests whose answer takes long: a check, a dry run of rules, a backup, a large import or
+ * reconciliation, a rule's effect, and the page's card-hours. One job runs at a time.
  *
  * A job is a list of steps. A slow one runs on a thread beside the loop, where it may touch only
  * the job, its store and its exchange's own memory. The others run on the loop between two passes,
@@ -16,8 +16,7 @@ struct job;
 enum job_progress {
     JOB_FAILED, /* the exchange's status says why */
     JOB_NEXT,
-    JOB_AGAIN /* the same step, on the loop, whose other work goes on between slices of such calls
-               */
+    JOB_AGAIN /* the same step; the loop's other work goes on between slices of such calls */
 };
 
 struct job_step {
@@ -34,6 +33,8 @@ struct job_type {
     struct job_step steps[JOB_STEP_LIMIT + 1];
     /* On the loop, also after a failure or a cancellation at any step. It replies. */
     void (*end)(struct job *job, bool succeeded);
+    /* It only informs, so between two of its steps it lets every job without this go first. */
+    bool gives_way;
 };
 
 struct job {

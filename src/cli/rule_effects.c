@@ -22,20 +22,26 @@ static const char *closed_text(struct invocation *call, struct json effect, cons
                         part_of(call, json_get(effect, "cards"), key, "card"));
 }
 
-static void say_closed(struct invocation *call, struct json effect)
+static void say_closed(struct invocation *call, struct json effect, bool is_stored)
 {
+    const char *closes = is_stored ? "closes" : "would close";
     const char *closed = closed_text(call, effect, "closed");
     const char *to_all = closed_text(call, effect, "closed_to_all");
     const char *requests = display_list(call, json_get(effect, "tried_with"), FEW_NAMES);
+    bool reads_request = json_flag(json_get(effect, "reads_request"), false);
+    if (!*closed && reads_request)
+        say("What it %s is not known: it had no host, or no request that it applies to, to be "
+            "tried with.",
+            closes);
     if (!*closed)
         return;
     if (text_equal(closed, to_all)) {
-        say("It would close %s.", closed);
+        say("It %s %s.", closes, closed);
     } else {
-        say("To some requests it would close %s.", closed);
-        say("To all of them it would close %s.", to_all);
+        say("To some requests it %s %s.", closes, closed);
+        say("To all of them it %s %s.", closes, to_all);
     }
-    if (json_flag(json_get(effect, "reads_request"), false))
+    if (reads_request)
         say("That depends on the request. It was tried with a bare one for one GPU%s%s.",
             *requests ? ", and with those of " : "", requests);
 }
@@ -52,17 +58,20 @@ static bool print_closures(struct invocation *call, struct json effect)
     return table_print_below(&table, stdout);
 }
 
-bool describe_effect(struct invocation *call, struct json effect)
+bool describe_effect(struct invocation *call, struct json effect, bool is_stored)
 {
     const char *kind = member_text(effect, "kind");
     int64_t failures = member_amount(effect, "failures");
     int64_t holders = member_amount(effect, "holders");
     int64_t breaches = member_amount(effect, "breach_count");
-    say("%s is a valid %s rule.", member_text(effect, "rule"), kind);
+    if (!is_stored)
+        say("%s is a valid %s rule.", member_text(effect, "rule"), kind);
     if (json_flag(json_get(effect, "cut_short"), false))
         say("It is too slow to be tried on the whole fleet, so these counts are of a part.");
-    if (!text_equal(kind, "prefer"))
-        say_closed(call, effect);
+    if (text_equal(kind, "host") || text_equal(kind, "card"))
+        say_closed(call, effect, is_stored);
+    else if (is_stored)
+        say("A %s rule closes no host or card.", kind);
     if (failures)
         say("Its evaluation fails on %s, which counts as false.",
             display_count(call, failures, text_equal(kind, "card") ? "card" : "host"));
@@ -71,10 +80,13 @@ bool describe_effect(struct invocation *call, struct json effect)
     if (holders && member_count(effect, "closures"))
         putchar('\n');
     if (breaches)
-        say("%s of %s would break it. They keep their cards.", text_grouped(breaches).text,
-            display_count(call, holders, "holder"));
+        say("%s of %s %s it. They keep their cards.", text_grouped(breaches).text,
+            display_count(call, holders, "holder"),
+            !is_stored      ? "would break"
+            : breaches == 1 ? "breaks"
+                            : "break");
     else if (holders)
-        say("No holder would break it.");
+        say("No holder %s it.", is_stored ? "breaks" : "would break");
     return describe_breaches(call, effect);
 }
 

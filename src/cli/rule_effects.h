@@ -4,8 +4,8 @@
 
 #include "cli/display.h"
 
-/* One rule's dry run. */
-bool describe_effect(struct invocation *call, struct json effect);
+/* What a stored rule does, or what one would do that was only tried. */
+bool describe_effect(struct invocation *call, struct json effect, bool is_stored);
 /* The table of an object's "breaches", and how many of its "breach_count" are not in it. */
 bool describe_breaches(struct invocation *call, struct json object);
 

@@ -226,6 +226,30 @@ class Long(harness.DaemonCase):
         self.assertGreater(served, 20)
         self.assertEqual((effect["cut_short"], len(effect["closures"])), (True, 20))
 
+    def test_the_effect_of_a_slow_rule_pauses_for_a_backup_and_an_import(self):
+        self.api.put("/v1/allocations/x", {"project": "p"})
+        rule = {"card": loops(4, "v0 + v3 >= 0"), "when": "request.project == 'p'"}
+        self.api.put("/v1/rules/r", rule)
+        with ThreadPoolExecutor(1) as pool, contextlib.closing(self.daemon.client()) as other:
+            pending = pool.submit(other.get, "/v1/rules/r?effect=true")
+            served = 0
+            while not pending.done() and served < 20:
+                self.assertEqual(self.api.send("GET", "/v1/backup").status, 200)
+                hosts = [gpu_host(8, name=f"h{n}", zone=f"z{served}") for n in range(200)]
+                self.api.post("/v1/hosts", {"hosts": hosts})
+                served += 1
+        self.assertGreater(served, 3)
+        self.assertTrue(pending.result()["effect"]["cut_short"])
+
+    def test_a_stored_rule_has_the_effect_of_its_dry_run(self):
+        self.api.put("/v1/allocations/x", CARD | {"hosts": ["h7"]})
+        rule = {"host": "!host.name.endsWith('7')"}
+        tried = self.api.put("/v1/rules/r?dry_run=true", rule)
+        self.assert_problem(self.api.send("GET", "/v1/rules/r?effect=true"), 404, "not_found")
+        self.api.put("/v1/rules/r", rule)
+        self.assertEqual(self.api.get("/v1/rules/r?effect=true"), tried)
+        self.assertEqual(counts(tried["effect"]["hosts"]), (2000, 200, 200))
+
 
 class Binding(harness.DaemonCase):
     def test_dry_runs_and_plans_keep_to_the_rules(self):

@@ -171,7 +171,7 @@ static void route_reconcile(struct exchange *exchange)
                                           {{read_list, .is_beside = true},
                                            {.run = compare_and_commit},
                                            {write_differences, .is_beside = true}},
-                                          end_reconcile};
+                                          .end = end_reconcile};
     if (exchange->body_size > LONG_LIST_BYTES) {
         job_submit(exchange, &large);
         return;

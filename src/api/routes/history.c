@@ -226,7 +226,7 @@ static void route_check(struct exchange *exchange)
                                            {load_stored, .is_beside = true},
                                            {.run = compare_next},
                                            {unload_stored, .is_beside = true}},
-                                          end_check};
+                                          .end = end_check};
     job_submit(exchange, &check);
 }
 

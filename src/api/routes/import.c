@@ -90,7 +90,7 @@ void import_hosts(struct exchange *exchange)
                                           {{read_hosts, .is_beside = true},
                                            {.run = register_aside},
                                            {write_hosts, .is_beside = true}},
-                                          end_import};
+                                          .end = end_import};
     if (exchange->body_size > BODY_SMALL) {
         job_submit(exchange, &large);
         return;

@@ -27,14 +27,18 @@ static void route_list_rules(struct exchange *exchange)
     exchange_finish(exchange, true, 200);
 }
 
-static void route_get_rule(struct exchange *exchange)
+/* It leaves the reply's object open, and gives the rule to the audit if there is one. */
+static bool get_rule(struct exchange *exchange, struct audit *audit)
 {
     const struct site_rule *rule = fleet_find_rule(exchange->fleet, exchange->name);
-    if (rule)
-        wire_write_rule(&exchange->json, NULL, rule);
-    else
-        status_set(&exchange->status, STATUS_NOT_FOUND, "there is no rule %s", exchange->name);
-    exchange_finish(exchange, rule != NULL, 200);
+    if (!rule)
+        return status_fail(&exchange->status, STATUS_NOT_FOUND, "there is no rule %s",
+                           exchange->name);
+    if (audit)
+        audit_add(audit, rule);
+    json_begin_object(&exchange->json, NULL);
+    wire_write_fields(&exchange->json, &site_rule_record, rule, VIEW_SERVED);
+    return true;
 }
 
 static void write_differences(struct json_writer *writer, const char *key,
@@ -91,12 +95,23 @@ struct dry_run {
     struct audit *audit;
 };
 
-static enum job_progress begin_dry_run(struct job *job)
+static enum job_progress begin_with(struct job *job,
+                                    bool (*choose_rules)(struct exchange *, struct audit *))
 {
     struct exchange *exchange = job->exchange;
     struct audit *audit = ((struct dry_run *)job)->audit = audit_new(exchange->fleet, false);
     exchange->call.now = server_now(exchange->server);
-    return job_next_if(audit ? put(exchange, audit) : status_no_memory(&exchange->status));
+    return job_next_if(audit ? choose_rules(exchange, audit) : status_no_memory(&exchange->status));
+}
+
+static enum job_progress begin_dry_run(struct job *job)
+{
+    return begin_with(job, put);
+}
+
+static enum job_progress begin_stored(struct job *job)
+{
+    return begin_with(job, get_rule);
 }
 
 static enum job_progress try_next(struct job *job)
@@ -123,10 +138,28 @@ static void end_dry_run(struct job *job, bool succeeded)
     exchange_finish(exchange, succeeded, 200);
 }
 
+static void route_get_rule(struct exchange *exchange)
+{
+    static const struct job_type effect = {sizeof(struct dry_run),
+                                           {{.run = begin_stored}, {.run = try_next}},
+                                           end_dry_run,
+                                           .gives_way = true};
+    bool with_effect = false;
+    bool ok = exchange_query_flag(exchange, "effect", &with_effect);
+    if (ok && with_effect) {
+        job_submit(exchange, &effect);
+        return;
+    }
+    ok = ok && get_rule(exchange, NULL);
+    if (ok)
+        json_end_object(&exchange->json);
+    exchange_finish(exchange, ok, 200);
+}
+
 static void route_put(struct exchange *exchange)
 {
     static const struct job_type dry_run = {
-        sizeof(struct dry_run), {{.run = begin_dry_run}, {.run = try_next}}, end_dry_run};
+        sizeof(struct dry_run), {{.run = begin_dry_run}, {.run = try_next}}, .end = end_dry_run};
     bool is_dry = false,
          is_new = exchange->name && !fleet_find_rule(exchange->fleet, exchange->name);
     bool ok = exchange_query_flag(exchange, "dry_run", &is_dry);
@@ -198,7 +231,7 @@ static void route_get_chain(struct exchange *exchange)
 const struct route rule_routes[] = {
     {"GET", "/v1/rules", route_list_rules, .admits = ADMIT_OVERSEERS},
     {"PUT", "/v1/rules", route_put, ADMIT_ADMIN, BODY_DOCUMENT, .query = "dry_run"},
-    {"GET", "/v1/rules/{name}", route_get_rule, .admits = ADMIT_OVERSEERS},
+    {"GET", "/v1/rules/{name}", route_get_rule, ADMIT_OVERSEERS, .query = "effect"},
     {"PUT", "/v1/rules/{name}", route_put, ADMIT_ADMIN, BODY_DOCUMENT, .query = "dry_run"},
     {"DELETE", "/v1/rules/{name}", route_delete_rule, .admits = ADMIT_ADMIN},
     {"GET", "/v1/chains", route_list_chains, .admits = ADMIT_OVERSEERS},

@@ -96,7 +96,7 @@ static void send_backup(struct exchange *exchange)
     static const struct job_type backup = {
         sizeof(struct backup_job),
         {{.run = job_take_snapshot}, {write_backup, .is_beside = true}},
-        end_backup};
+        .end = end_backup};
     struct store *store = exchange->server->store;
     if (store_can_rescue(store))
         reply_with_backup(exchange, store_rescue(store, exchange->fleet, &exchange->status));

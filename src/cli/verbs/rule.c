@@ -51,10 +51,11 @@ static void describe_lines(struct invocation *call, const char *name, const char
     }
 }
 
-static bool get(struct invocation *call)
+static bool print_rule(struct invocation *call, bool with_effect)
 {
     struct json rule;
-    if (!session_ask(call, "GET", rule_path(call), &rule))
+    if (!session_ask(call, "GET",
+                     session_query_switch(call, rule_path(call), "effect", with_effect), &rule))
         return false;
     if (call->json)
         return session_print_json(call, rule);
@@ -65,7 +66,20 @@ static bool get(struct invocation *call)
     describe_field("Message", member_text(rule, "message"));
     describe_field("Chains", display_list(call, json_get(rule, "chains"), SIZE_MAX));
     describe_field("Weight", weight_of(call, rule));
-    return true;
+    if (!with_effect)
+        return true;
+    putchar('\n');
+    return describe_effect(call, json_required(json_get(rule, "effect")), true);
+}
+
+static bool get(struct invocation *call)
+{
+    return print_rule(call, false);
+}
+
+static bool show(struct invocation *call)
+{
+    return print_rule(call, true);
 }
 
 static bool list(struct invocation *call)
@@ -142,7 +156,8 @@ static bool set(struct invocation *call)
     if (call->json)
         return session_print_json(call, answer);
     if (flag_given(call, "dry-run"))
-        return describe_effect(call, json_required(json_get(answer, "effect"))) && end_dry_run();
+        return describe_effect(call, json_required(json_get(answer, "effect")), false) &&
+               end_dry_run();
     say("%s the rule %s.", call->session->http_status == 201 ? "Added" : "Replaced", rule.name);
     return true;
 }
@@ -212,7 +227,7 @@ static bool apply(struct invocation *call)
     }
     for (struct json effect = json_items(json_get(answer, "effects")); json_step(&effect);) {
         putchar('\n');
-        if (!describe_effect(call, effect))
+        if (!describe_effect(call, effect, false))
             return false;
     }
     return !flag_given(call, "dry-run") || end_dry_run();
@@ -224,9 +239,13 @@ static const struct action {
     const char *operand; /* if it needs one */
     bool can_try;
 } actions[] = {
-    {"list", list, NULL, false},        {"get", get, "NAME", false},
-    {"set", set, "NAME", true},         {"remove", remove_rule, "NAME", false},
-    {"export", export, NULL, false},    {"apply", apply, "FILE", true},
+    {"list", list, NULL, false},
+    {"get", get, "NAME", false},
+    {"show", show, "NAME", false},
+    {"set", set, "NAME", true},
+    {"remove", remove_rule, "NAME", false},
+    {"export", export, NULL, false},
+    {"apply", apply, "FILE", true},
     {"eval", rule_eval, "EXPR", false},
 };
 
@@ -259,12 +278,12 @@ static const struct record_flags rule_flags[] = {
 
 const struct verb rule_verb = {
     {.name = "berth rule",
-     .operands =
-         "[list | get NAME | set NAME | remove NAME | export [FILE] | apply FILE | eval EXPR]",
+     .operands = "[list | get|show|set|remove NAME | export [FILE] | apply FILE | eval EXPR]",
      .summary = "List, set or remove the site's own rules, or keep them in a file.",
      .details = "set takes one expression in a subset of CEL, and replaces the whole rule of\n"
                 "that name. A rule binds at once, and releases nothing; berth check lists the\n"
                 "holders that break one.\n"
+                "show is get with what the rule closes now, and who breaks it.\n"
                 "export writes the rules and counted resources as JSON. apply makes the server's\n"
                 "equal to such a file, all or nothing, so it removes those that the file lacks.\n"
                 "eval needs no server, and prints the value of an expression as JSON.\n",

@@ -8,6 +8,7 @@
 
 enum {
     BREACHES_OF_EACH_RULE = 5,
+    FAILURES_LISTED = 5,   /* even after many closures */
     STEPS_OF_A_VISIT = 10, /* beside what the rule takes */
     STEPS_OF_A_LIFT = 200,
     STEPS_OF_A_PIECE = 10000,
@@ -223,6 +224,8 @@ static request_set try_samples(struct audit *audit, struct effect *effect, struc
         effect->is_cut_short |= trial->steps - start > STEPS_OF_A_CARD;
         if (verdict != SITE_REFUSES && verdict != SITE_FAILS)
             continue;
+        if (!lists && !closed_to && verdict == SITE_FAILS && effect->failures < FAILURES_LISTED)
+            lists = pay_for(audit, site_judge(trial->test, &asked, reason)) == SITE_FAILS;
         closed_to |= 1U << i;
         has_failed |= verdict == SITE_FAILS;
         if (lists)
