@@ -1003,6 +1003,11 @@ paths:
       operationId: getRule
       summary: Show a rule
       x-admits: [admin, scheduler, viewer]
+      parameters:
+        - name: effect
+          in: query
+          description: Also say what it closes now and who breaks it, as a dry run does.
+          schema: {type: boolean, default: false}
       responses:
         "200": {$ref: "#/components/responses/Rule"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1397,6 +1402,38 @@ paths:
         "200":
           description: The file.
           content: {text/css: {}, text/html: {}, text/javascript: {}, image/svg+xml: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /ui/data/projects:
+    get:
+      operationId: getPageProjects
+      summary: A screenful of projects against their limits
+      description: It is the page's own and changes with it. Other clients use `/v1/quotas`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: no_project, in: query, schema: {type: boolean}}
+        - {name: search, in: query, schema: {type: string}}
+        - {name: show, in: query, schema: {enum: [all, limited, waiting]}}
+        - {name: skip, in: query, schema: {type: integer, minimum: 0}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100}}
+      responses:
+        "200": {description: Some projects., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /ui/data/card-hours:
+    get:
+      operationId: getPageCardHours
+      summary: Card-hours day by day, by project or by one project's models
+      description: It is the page's own and changes with it. Other clients use `/v1/usage`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: no_project, in: query, schema: {type: boolean}}
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366}}
+        - {name: to, in: query, schema: {type: string}}
+      responses:
+        "200": {description: The days., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Problem"}
   /ui/data/map:
     get:
@@ -2589,7 +2626,7 @@ components:
           description: The reason in a refusal. Without it, the expression.
         chains: {$ref: "#/components/schemas/SomeNames", default: [default]}
         weight: {type: number, minimum: -1000, maximum: 1000, default: 1, description: For `prefer`.}
-        effect: {$ref: "#/components/schemas/Effect", readOnly: true, description: In a dry run.}
+        effect: {$ref: "#/components/schemas/Effect", readOnly: true, description: If tried or asked for.}
     Rule:
       $ref: "#/components/schemas/RuleDocument"
       required: [name, chains]
@@ -2641,7 +2678,7 @@ components:
         cards: {$ref: "#/components/schemas/Closed"}
         closures:
           type: array
-          description: The first 20 hosts or cards that it closes, or on which it fails.
+          description: The first 20 hosts or cards that it closes, and the first 5 on which it fails.
           items:
             type: object
             required: [host, device, allocation, reason]

@@ -32,6 +32,8 @@ static const struct mount mounts[] = {
     {.routes = host_map_routes},
     {.routes = queue_summary_routes},
     {.routes = timeline_routes},
+    {.routes = project_routes},
+    {.routes = card_hours_routes},
     {.routes = cloudpods_routes},
     {.adapter = &kube_adapter},
 };

@@ -298,7 +298,7 @@ static void close_account(struct fleet *fleet, struct account *account)
     free(account);
 }
 
-static bool is_blank(const struct fleet *fleet, const struct account *account)
+bool account_is_blank(const struct fleet *fleet, const struct account *account)
 {
     /* A week can begin in the year before. */
     return account->allocation_count == 0 && decayed_now(fleet, account) < negligible_hours &&
@@ -312,7 +312,7 @@ void accounts_sweep(struct fleet *fleet)
         return;
     for (struct account *account = account_next(fleet, NULL), *next; account; account = next) {
         next = account_next(fleet, account);
-        if (is_blank(fleet, account))
+        if (account_is_blank(fleet, account))
             close_account(fleet, account);
     }
     fleet->accounts.count_after_sweep = fleet->accounts.count;

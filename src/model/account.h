@@ -58,7 +58,9 @@ struct account *account_open(struct fleet *fleet, const char *project);
 /* By project, and the first for NULL. */
 struct account *account_next(const struct fleet *fleet, const struct account *last);
 
-/* Closes the accounts that have nothing to remember, if many have been opened since it last did.
+/* Whether it has nothing to remember: no allocation, and no card-hours that still count. */
+bool account_is_blank(const struct fleet *fleet, const struct account *account);
+/* Closes the blank accounts, if many have been opened since it last did.
  * Nothing may be being tried out. */
 void accounts_sweep(struct fleet *fleet);
 void accounts_free(struct fleet *fleet);

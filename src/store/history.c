@@ -32,7 +32,9 @@ static const char *const sources[] = {
     [EVENTS_OF_ALLOCATION] = EVENT_QUERIES("allocation = $2 AND "),
     [EVENTS_OF_HOST] = EVENT_QUERIES("host = $3 AND "),
     [EVENTS_OF_PROJECT] = EVENT_QUERIES("project = $4 AND "),
-    [USAGE_OF_DAYS] = "usage WHERE day >= $1 AND day <= $2 ORDER BY day, project, model",
+    [USAGE_OF_DAYS] =
+        ("usage WHERE day >= $1 AND day <= $2 "
+         "AND (CAST($3 AS TEXT) IS NULL OR project = $3) ORDER BY day, project, model"),
     [USAGE_OF_ALLOCATIONS] = ALLOCATION_USAGE("(project, allocation) > ($1, $2)"),
     [USAGE_OF_PROJECT] = ALLOCATION_USAGE("project = $1 AND allocation > $2"),
 };
@@ -91,14 +93,16 @@ bool store_read_events(struct store *store, const struct event_filter *filter,
                status);
 }
 
-bool store_read_usage(struct store *store, int64_t first_day, int64_t last_day,
+bool store_read_usage(struct store *store, const char *project, int64_t first_day, int64_t last_day,
                       bool (*visit)(void *context, const struct usage *usage), void *context,
                       struct status *status)
 {
     struct reader reader = {
         {store, .table = tables_find(store, &usage_record)}, NULL, visit, context};
-    return ask(&reader, USAGE_OF_DAYS,
-               STATEMENT(NULL, value_integer(first_day), value_integer(last_day)), status);
+    return ask(
+        &reader, USAGE_OF_DAYS,
+        STATEMENT(NULL, value_integer(first_day), value_integer(last_day), value_text(project)),
+        status);
 }
 
 bool store_read_allocation_usage(struct store *store, struct usage_key after, bool stays_in_project,

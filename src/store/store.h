@@ -96,7 +96,8 @@ struct event_filter {
 bool store_read_events(struct store *store, const struct event_filter *filter,
                        bool (*visit)(void *context, const struct log_event *event), void *context,
                        struct status *status);
-bool store_read_usage(struct store *store, int64_t first_day, int64_t last_day,
+/* Of one project, or of all for NULL. */
+bool store_read_usage(struct store *store, const char *project, int64_t first_day, int64_t last_day,
                       bool (*visit)(void *context, const struct usage *usage), void *context,
                       struct status *status);
 /* The first `limit` rows of the allocations after a key, in the order of strcmp. */

@@ -8,6 +8,11 @@ extern const struct route web_routes[];
 extern const struct route host_map_routes[];
 extern const struct route queue_summary_routes[];
 extern const struct route timeline_routes[];
+extern const struct route project_routes[];
+extern const struct route card_hours_routes[];
+
+/* From `project` or `no_project`, and kept to the caller's: NULL for all, and "" for none. */
+bool web_read_project(struct exchange *exchange, const char **project);
 
 struct web_file {
     const char *name;

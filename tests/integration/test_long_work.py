@@ -266,6 +266,19 @@ class LongWork:
         self.assertEqual(imported.result().status, 200)
         self.assertEqual(sorted(check.result().status for check in checks), [200] * 31 + [503] * 5)
 
+    def test_questions_give_way_to_other_work_and_do_not_use_up_its_places(self):
+        token = self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
+        self.api.put("/v1/rules/r", {"host": "true"})
+        imported = self.begin_slow_import()
+        paths = ["/v1/rules/r?effect=true", "/ui/data/card-hours"] * 16
+        asked = [self.hand_in(token, "GET", path) for path in paths]
+        self.assertEqual(self.api.send("GET", paths[0]).status, 503)
+        later = self.hand_in(token, "POST", "/v1/hosts", fleet(HOSTS + 1))
+        self.assertEqual((imported.result().status, later.getresponse().status), (200, 200))
+        first, *others = [line.getresponse() for line in asked]
+        self.assertEqual(json.load(first)["effect"]["hosts"]["tried"], HOSTS + 1)
+        self.assertEqual({reply.status for reply in others}, {200})
+
     def test_one_token_cannot_fill_the_queue_for_another(self):
         first = self.api.token = self.api.put("/v1/tokens/first", {"role": "admin"})["secret"]
         second = self.api.put("/v1/tokens/second", {"role": "admin"})["secret"]

@@ -147,6 +147,7 @@ class Tour(ContractCase):
         effect = api.put("/v1/rules/named?dry_run=true", rule)["effect"]
         self.assertTrue(effect["closures"] and effect["breaches"])
         api.put("/v1/rules/named", rule)
+        api.get("/v1/rules/named?effect=true")
         self.assertTrue(api.get("/v1/check")["breaches"])
         api.put("/v1/rules/named", api.get("/v1/rules/named") | {"chains": ["batch"]})
         api.post("/v1/candidates", ONE_GPU | {"chain": "batch", "params": {"card": "gpu0"}})
@@ -227,6 +228,8 @@ class Tour(ContractCase):
         api.get("/ui/data/queue?project=ml&skip=0")
         api.get("/ui/data/timeline?days=1&host=a&project=ml&name=a&kept=true&skip=0")
         api.get("/ui/data/timeline?skip_bookings=1")
+        api.get("/ui/data/projects?project=ml&no_project=false&search=m&show=all&skip=0&limit=1")
+        api.get("/ui/data/card-hours?project=ml&no_project=false&days=7&to=2026-03-01")
         api.token = api.put("/v1/tokens/root", {"role": "admin"})["secret"]
         api.put("/v1/tokens/team", {"role": "scheduler", "project": "ml"})
         api.put("/v1/tokens/node", {"role": "agent", "host": "a"})

@@ -31,8 +31,8 @@ bool accounts_rebuild(struct ledger *ledger, struct instant now, struct status *
         amount_min(now.wall_ms - HALF_LIVES_READ * fleet->accounts.half_life_seconds * 1000,
                    period_at(PERIOD_YEAR, now.wall_ms).from_ms - 7 * MS_PER_DAY);
     accounts_forget(fleet);
-    if (!store_read_usage(ledger->store, from_ms / MS_PER_DAY, now.wall_ms / MS_PER_DAY, add_day,
-                          fleet, status))
+    if (!store_read_usage(ledger->store, NULL, from_ms / MS_PER_DAY, now.wall_ms / MS_PER_DAY,
+                          add_day, fleet, status))
         return false;
     for (const struct allocation *allocation = fleet_allocation_after(fleet, NULL); allocation;
          allocation = fleet_next_allocation(allocation)) {

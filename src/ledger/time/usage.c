@@ -14,19 +14,10 @@ enum {
     PAGE_MOST_ROWS = 2000 /* each is put in its place in an array */
 };
 
-/* What an allocation holds of one model. */
-struct holding {
-    const char *project;
-    const char *allocation;
-    const char *model;
-    double cards;
-    int64_t since_ms;
-};
-
 /* Neighbouring grants of one model come as one holding. A destination and a waiting allocation are
  * not in use yet. */
 static bool each_holding(const struct transaction *tx, const struct allocation *allocation,
-                         bool (*visit)(void *context, const struct holding *holding), void *context)
+                         holding_visitor *visit, void *context)
 {
     if (allocation->state == ALLOCATION_WAITING)
         return true;
@@ -51,6 +42,23 @@ static bool each_holding(const struct transaction *tx, const struct allocation *
         }
     }
     return !holding.model || visit(context, &holding);
+}
+
+static bool each_in_fleet(const struct transaction *tx, holding_visitor *visit, void *context)
+{
+    for (const struct allocation *allocation = fleet_allocation_after(tx->fleet, NULL); allocation;
+         allocation = fleet_next_allocation(allocation))
+        if (!each_holding(tx, allocation, visit, context))
+            return status_no_memory(tx->status);
+    return true;
+}
+
+bool ledger_read_holdings(struct ledger *ledger, const struct call *call, holding_visitor *visit,
+                          void *context, struct status *status)
+{
+    struct transaction tx;
+    return transaction_begin_reading(&tx, ledger, call, status) &&
+           each_in_fleet(&tx, visit, context);
 }
 
 static bool book_holding(void *context, const struct holding *holding)
@@ -229,11 +237,7 @@ static bool add_unstored(const struct transaction *tx, struct tally *tally)
         if (change->type == &usage_record && !add_day(tally, change->after))
             return status_no_memory(tx->status);
     }
-    for (const struct allocation *allocation = fleet_allocation_after(ledger->fleet, NULL);
-         allocation; allocation = fleet_next_allocation(allocation))
-        if (!each_holding(tx, allocation, add_holding, tally))
-            return status_no_memory(tx->status);
-    return true;
+    return each_in_fleet(tx, add_holding, tally);
 }
 
 static bool begin_tally(struct transaction *tx, struct ledger *ledger, const struct call *call,
@@ -257,7 +261,8 @@ bool ledger_read_usage(struct ledger *ledger, const struct call *call, int64_t f
     struct transaction tx;
     struct tally tally = {report, call->project, first_day, .last_day = last_day};
     return begin_tally(&tx, ledger, call, &tally, status) &&
-           store_read_usage(ledger->store, first_day, last_day, add_day, &tally, status) &&
+           store_read_usage(ledger->store, call->project, first_day, last_day, add_day, &tally,
+                            status) &&
            add_unstored(&tx, &tally);
 }
 

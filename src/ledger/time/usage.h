@@ -36,6 +36,22 @@ bool ledger_read_allocation_usage(struct ledger *ledger, const struct call *call
                                   const struct usage_page *page, struct usage_report *report,
                                   struct status *status);
 
+/* What an allocation holds of one model, and since when that has not been booked. */
+struct holding {
+    const char *project; /* "" for none */
+    const char *allocation;
+    const char *model;
+    double cards;
+    int64_t since_ms;
+};
+
+/* False when memory runs out. */
+typedef bool holding_visitor(void *context, const struct holding *holding);
+
+/* Those of all projects. While nothing is pending, they and the stored usage are the whole. */
+bool ledger_read_holdings(struct ledger *ledger, const struct call *call, holding_visitor *visit,
+                          void *context, struct status *status);
+
 struct transaction;
 
 /* Books what an allocation of the fleet has used from `held_since_ms` until now. The caller then

@@ -109,15 +109,16 @@ export const get = (path, query = {}) => callInSession(path + queryText(query));
 export const ask = (path, request) => callInSession(path, request);
 
 /**
- * @param {"hosts" | "allocations"} collection
+ * @param {"hosts" | "allocations" | "rules"} collection
  * @param {string} name
+ * @param {Query} query
  */
-export async function getOne(collection, name) {
+export async function getOne(collection, name, query = {}) {
   // A browser takes these for steps in the path, however they are encoded.
   if (/^\.{0,2}$/.test(name)) {
     throw new Problem("invalid", `A browser cannot ask for the name “${name}”.`);
   }
-  return get(`v1/${collection}/${encodeURIComponent(name)}`);
+  return get(`v1/${collection}/${encodeURIComponent(name)}`, query);
 }
 
 /**

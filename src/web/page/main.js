@@ -11,7 +11,9 @@ import { fleetView } from "./fleet.js";
 import { hostView } from "./host.js";
 import { warnOfOldFigures } from "./panel.js";
 import { rememberPlace, resumePlace } from "./place.js";
+import { projectsView, projectView } from "./projects.js";
 import { queueView } from "./queue.js";
+import { rulesView } from "./rules.js";
 import { signInView } from "./sign_in.js";
 import { timelineView } from "./timeline.js";
 
@@ -24,6 +26,9 @@ const VIEWS = new Map([
   ["allocation", { open: allocationView, tab: "#allocations" }],
   ["queue", { open: queueView, tab: "#queue" }],
   ["timeline", { open: timelineView, tab: "#timeline" }],
+  ["projects", { open: projectsView, tab: "#projects" }],
+  ["project", { open: projectView, tab: "#projects" }],
+  ["rules", { open: rulesView, tab: "#rules" }],
   ["events", { open: eventsView, tab: "#events" }],
   ["fit", { open: fitView, tab: "#fit" }],
 ]);

@@ -5,7 +5,7 @@ type Labels = Record<string, string>;
 type Reading = number | null;
 type Query = Record<string, string | number | null | undefined>;
 type Child = Node | string | false | null | undefined | Child[];
-type Column<Row> = [heading: string, cell: (row: Row, index: number) => Child, style?: string];
+type Column<Row> = [heading: Child, cell: (row: Row, index: number) => Child, style?: string];
 
 interface View {
   title: string;
@@ -246,6 +246,110 @@ interface LogEvent {
   project: string | null;
   detail: string | null;
   reason: string | null;
+}
+
+type Pressure = "below" | "at" | "over";
+
+interface Limit {
+  on: string;
+  model?: string;
+  used: number;
+  ahead: number;
+  most: number;
+  pressure: Pressure;
+}
+
+interface Quota {
+  limits: Limit[];
+  inherited?: boolean;
+  max_priority?: number;
+  max_lease_seconds?: number;
+  default_lease_seconds?: number;
+  weight?: number;
+  period?: string;
+  period_ends_at: string;
+}
+
+interface Project {
+  name: string;
+  allocations: number;
+  waiters: number;
+  cards: number;
+  hours_this_month: number;
+  pressure: Pressure;
+  quota?: Quota;
+}
+
+interface ProjectPage {
+  projects: Project[];
+  matched: number;
+  limited: number;
+  total: number;
+  default_quota?: Quota;
+}
+
+interface CardHours {
+  at: string;
+  from: string;
+  by_model: boolean;
+  days: number[];
+  days_of_others?: number[];
+  user_count: number;
+  users: { name: string; hours: number; days?: number[] }[];
+}
+
+/** What card-hours are split by. */
+interface Breakdown {
+  noun: string;
+  nameOf: (name: string) => Child;
+}
+
+interface Day {
+  date: string;
+  isRunning: boolean;
+}
+
+type RuleKind = "request" | "host" | "card" | "placement" | "prefer";
+
+interface Rule extends Partial<Record<RuleKind, string>> {
+  name: string;
+  when?: string;
+  message?: string;
+  chains: string[];
+  weight?: number;
+}
+
+interface Finding {
+  host: string;
+  device?: string | null;
+  allocation: string | null;
+  instance?: number;
+  reason: string;
+}
+
+interface Effect extends Record<
+  "hosts" | "cards",
+  Record<"tried" | "closed" | "closed_to_all", number>
+> {
+  rule: string;
+  kind: RuleKind;
+  reads_request: boolean;
+  tried_with: string[];
+  closures: Finding[];
+  failures: number;
+  holders: number;
+  breach_count: number;
+  breaches: Finding[];
+  cut_short: boolean;
+}
+
+interface Resource {
+  name: string;
+  limit: number;
+  per?: string;
+  used: number;
+  scope_count: number;
+  fullest?: { name: string; used: number };
 }
 
 interface Rejection {

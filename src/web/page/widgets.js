@@ -62,6 +62,23 @@ export function emptyState(headline, ...advice) {
  */
 export const section = (heading, ...content) => el("section", {}, el("h2", {}, heading), content);
 
+/** @type {Set<string>} */
+const unfolded = new Set();
+
+/**
+ * What was unfolded is so again when it is drawn anew.
+ *
+ * @param {string} summary
+ * @param {Child} content
+ * @param {string} key tells it from others with that summary
+ */
+export function folded(summary, content, key = summary) {
+  const head = el("summary", { "data-key": key }, summary);
+  const details = el("details", { open: unfolded.has(key) }, head, content);
+  details.addEventListener("toggle", () => unfolded[details.open ? "add" : "delete"](key));
+  return details;
+}
+
 /** @param {[string, Child][]} pairs those without a value are left out */
 export function facts(pairs) {
   const items = pairs.map(
@@ -108,8 +125,9 @@ export function table(name, rows, columns) {
 export function stackingTable(name, rows, columns) {
   const box = table(name, rows, columns);
   box.classList.add("stacking");
+  const headings = box.querySelectorAll("th");
   for (const cell of box.querySelectorAll("td")) {
-    cell.dataset.heading = columns[cell.cellIndex]?.[0];
+    cell.dataset.heading = headings[cell.cellIndex]?.textContent ?? "";
   }
   return box;
 }

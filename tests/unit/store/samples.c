@@ -441,7 +441,7 @@ const char *sample_contents(struct site *site)
     ok = ok &&
          store_read_events(site->store, &(struct event_filter){0}, describe_event, &writer,
                            &site->status) &&
-         store_read_usage(site->store, 0, INT64_MAX, describe_usage, &writer, &site->status);
+         store_read_usage(site->store, NULL, 0, INT64_MAX, describe_usage, &writer, &site->status);
     const char *text = finish(&writer, contents.fleet);
     return ok ? text : site->status.detail;
 }

@@ -159,7 +159,7 @@ static void usage_is_summed_by_day(void)
     STORED(&site, USAGE("p", "", 1, 1), USAGE("p", "", 2, 1.5), USAGE("", "", 3, 4),
            USAGE("p", "", 2, 2), USAGE("p", "", 4, 1));
     struct number_text list = {""};
-    CHECK(store_read_usage(site.store, 2, 3, list_usage, list.text, &site.status));
+    CHECK(store_read_usage(site.store, NULL, 2, 3, list_usage, list.text, &site.status));
     CHECK_TEXT(list.text, "2p=3.5 3=4 ");
     site_close(&site);
 }
