@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/describe.h"
+#include "cli/flag_words.h"
 #include "cli/session.h"
 #include "model/text.h"
 #include "system/host_range.h"
@@ -122,6 +123,7 @@ static bool is_a_nearest_miss(const char *detail, struct json problem)
 static enum exit_status report_failure(struct invocation *call, const struct command *command)
 {
     fflush(stdout);
+    fault_name_flags(call, command);
     if (call->misused)
         return options_misuse(command, "%s", call->status.detail);
     enum status_code code = call->status.code;

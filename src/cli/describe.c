@@ -15,7 +15,7 @@ static const char *describe_share(struct invocation *call, struct json share)
     int64_t mib = member_amount(share, "memory_mib");
     int64_t cores = member_amount(share, "cores_percent");
     const char *memory = percent ? display_format(call, "%" PRId64 "%% of memory", percent)
-                         : mib   ? display_size(call, mib)
+                         : mib   ? display_exact_size(call, mib)
                                  : "";
     return display_join(call, memory, ", ",
                         cores ? display_format(call, "%" PRId64 "%% of cores", cores) : "");
@@ -38,7 +38,7 @@ static const char *describe_entry(struct invocation *call, struct json entry)
                                       *kind ? kind : "GPU");
     int64_t least_mib = member_amount(entry, "min_memory_mib");
     if (least_mib)
-        text = display_format(call, "%s of at least %s", text, display_size(call, least_mib));
+        text = display_format(call, "%s of at least %s", text, display_exact_size(call, least_mib));
     const char *part =
         display_join(call, describe_share(call, entry), ", ", member_text(entry, "mig_profile"));
     part = display_join(call, part, ", ", member_text(entry, "vgpu_profile"));
@@ -49,7 +49,7 @@ static const char *describe_amounts(struct invocation *call, int64_t cpu_milli, 
 {
     const char *cores = display_format(call, "%s core%s", text_thousandths(cpu_milli).text,
                                        cpu_milli == 1000 ? "" : "s");
-    const char *memory = display_format(call, "%s of memory", display_size(call, memory_mib));
+    const char *memory = display_format(call, "%s of memory", display_exact_size(call, memory_mib));
     return display_join(call, cpu_milli ? cores : "", ", ", memory_mib ? memory : "");
 }
 
@@ -125,7 +125,7 @@ const char *describe_cautions(struct invocation *call, struct json allocation)
                             display_join(call, is_overdue ? "overdue since" : "leased until", " ",
                                          display_time(call, lease_end)));
     if (json_flag(json_get(allocation, "degraded"), false))
-        text = display_join(call, text, ", ", "degraded");
+        text = display_join(call, text, ", ", "degraded: a card is missing or unhealthy");
     if (json_flag(json_get(allocation, "contested"), false))
         text = display_join(call, text, ", ", "contested: another guest has its card");
     if (*evictor)

@@ -1,8 +1,10 @@
 #include "cli/display.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
+#include "model/limits.h"
 #include "system/clock.h"
 #include "system/units.h"
 
@@ -49,22 +51,36 @@ const char *display_count(struct invocation *call, int64_t count, const char *no
     return display_format(call, "%s %s%s", text_grouped(count).text, noun, text_plural(count));
 }
 
+const char *display_code(struct invocation *call, const char *code, char between)
+{
+    char *words = arena_copy(call->arena, code, strlen(code) + 1, 1);
+    for (char *at = words; at && (at = strchr(at, '_')); at++)
+        *at = between;
+    return words ? words : "";
+}
+
 const char *display_size(struct invocation *call, int64_t mib)
 {
     return display_format(call, "%s", units_mib_text(mib).text);
 }
 
-static struct number_text gib_text(int64_t mib)
+const char *display_exact_size(struct invocation *call, int64_t mib)
 {
-    int64_t tenths = mib * 10 / 1024;
-    return text_thousandths((mib && !tenths ? 1 : tenths) * 100);
+    return display_format(call, "%s", text_mib(mib).text);
 }
 
 const char *display_size_of(struct invocation *call, int64_t part_mib, int64_t total_mib)
 {
     if (!total_mib)
         return "";
-    return display_format(call, "%s/%s GiB", gib_text(part_mib).text, gib_text(total_mib).text);
+    if (total_mib < 1024)
+        return display_format(call, "%s/%s MiB", text_grouped(part_mib).text,
+                              text_grouped(total_mib).text);
+    const int64_t total_tenths = total_mib * 10 / 1024, part_tenths = (part_mib * 10 + 1023) / 1024;
+    const int64_t shown =
+        part_mib <= total_mib ? amount_min(part_tenths, total_tenths) : part_tenths;
+    return display_format(call, "%s/%s GiB", text_thousandths(shown * 100).text,
+                          text_thousandths(total_tenths * 100).text);
 }
 
 const char *display_cores_of(struct invocation *call, int64_t part_milli, int64_t total_milli)

@@ -27,9 +27,13 @@ size_t member_count(struct json object, const char *key);
 
 /* "1 host", "1,213 hosts". */
 const char *display_count(struct invocation *call, int64_t count, const char *noun);
-/* "80 GiB". */
+/* A code such as "set_quota", with that between its words. */
+const char *display_code(struct invocation *call, const char *code, char between);
+/* "79.6 GiB", rounded down, so for what a card or a host offers. */
 const char *display_size(struct invocation *call, int64_t mib);
-/* "12.5/80 GiB", or "" if the total is 0. */
+/* "80 GiB", or "81,559 MiB" where that would be rounded: for what is asked or taken. */
+const char *display_exact_size(struct invocation *call, int64_t mib);
+/* "12.5/80 GiB", or "" if the total is 0. What it shows as left is never more than is left. */
 const char *display_size_of(struct invocation *call, int64_t part_mib, int64_t total_mib);
 /* "1.5/96", or "" if the total is 0. */
 const char *display_cores_of(struct invocation *call, int64_t part_milli, int64_t total_milli);

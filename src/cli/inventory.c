@@ -126,7 +126,7 @@ enum mark device_mark(struct json device)
     bool is_busy = (load.known && load.value >= BUSY_PERCENT) ||
                    member_count(telemetry, "workloads") || member_count(device, "guests");
     /* A card works for whoever holds the virtual functions that are cut from it. */
-    return is_busy && !text_equal(member_text(device, "blocked"), "parent") ? MARK_BUSY : MARK_NONE;
+    return is_busy && device_bar(device) != BAR_PARENT ? MARK_BUSY : MARK_NONE;
 }
 
 bool device_is_free(struct json host, struct json device)
@@ -146,15 +146,48 @@ static const char *name_workloads(struct invocation *call, struct json device)
     return text;
 }
 
+enum bar device_bar(struct json device)
+{
+    return bar_named(member_text(device, "blocked"));
+}
+
+/* A cordon and a contest have notes of their own. A newer server may have codes that lack words. */
+static const char *note_bar(struct invocation *call, struct json device)
+{
+    const enum bar bar = device_bar(device);
+    if (bar == BAR_CORDONED ||
+        (bar == BAR_UNKNOWN_HOLDER && json_flag(json_get(device, "contested"), false)))
+        return "";
+    const char *words =
+        bar ? bar_label(bar) : display_code(call, member_text(device, "blocked"), ' ');
+    return display_join(call, words, ": ", *words ? member_text(device, "health_reason") : "");
+}
+
+void bars_explain(unsigned bars, FILE *stream)
+{
+    bars &= ~(1U << BAR_NONE);
+    fflush(stdout);
+    if (bars)
+        fputc('\n', stream);
+    for (enum bar bar = BAR_NONE; bar < BAR_COUNT; bar++)
+        if (bars >> bar & 1)
+            fprintf(stream, "\"%s\": %s\n", bar_label(bar), bar_advice(bar));
+}
+
+/* No share can have what is reserved, so with it a card would look larger than it is. */
+static int64_t offered_mib(struct json device)
+{
+    bool has_shares = text_equal(member_text(device, "sharing"), "hami");
+    return member_amount(device, "memory_mib") -
+           (has_shares ? member_amount(device, "memory_reserved_mib") : 0);
+}
+
 static const char *note_device(struct invocation *call, struct json host, struct json device)
 {
     static const char *const marks[] = {[MARK_NONE] = "",
                                         [MARK_IDLE] = "allocated but idle",
                                         [MARK_BUSY] = "busy but not allocated"};
-    const char *bar = member_text(device, "blocked");
-    const char *note = "";
-    if (!text_equal(bar, "cordoned"))
-        note = display_join(call, bar, ": ", *bar ? member_text(device, "health_reason") : "");
+    const char *note = note_bar(call, device);
     if (json_flag(json_get(device, "cordoned"), false))
         note = display_join(
             call, note, "; ",
@@ -187,7 +220,7 @@ void device_add_cells(struct table *table, struct json host, struct json device,
     table_member(table, device, "model");
     table_member(table, device, "sharing");
     table_text(table, display_size_of(call, member_amount(device, "memory_allocated_mib"),
-                                      member_amount(device, "memory_mib")));
+                                      offered_mib(device)));
     table_text(table, has_shares
                           ? display_reading(call, json_get(device, "cores_allocated_percent"), "%")
                           : NULL);

@@ -3,6 +3,7 @@
 #define BERTH_CLI_INVENTORY_H
 
 #include "cli/table.h"
+#include "model/device.h"
 
 /* --zone and --label. */
 extern const struct option_spec host_filter_options[];
@@ -34,6 +35,10 @@ enum mark {
 enum mark device_mark(struct json device);
 /* Whether nothing holds or bars the device, and its host takes work. */
 bool device_is_free(struct json host, struct json device);
+
+enum bar device_bar(struct json device);
+/* After a table: what to do about each bar whose bit is set. */
+void bars_explain(unsigned bars, FILE *stream);
 
 #define DEVICE_HEADINGS                                                                            \
     "DEVICE, TYPE?, MODEL, SHARING, >MEMORY, >CORES?, HELD BY, >LOAD?, >USED?, >TEMP?, "           \

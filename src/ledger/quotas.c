@@ -11,14 +11,17 @@ static void describe_field(char *text, const struct field *field, const struct q
     union field_value value = field_get(field, quota);
     if (!field->flag.name || field_value_is_default(field, value))
         return;
-    text_append(text, STATUS_DETAIL_SIZE, "%s%s ", *text ? ", " : "", field->name);
+    text_append(text, STATUS_DETAIL_SIZE, "%s%s ", *text ? ", " : "", field->flag.name);
     if (field->type == FIELD_CHOICE)
         text_append(text, STATUS_DETAIL_SIZE, "%s", field->words[value.integer]);
     else if (field->type == FIELD_REAL)
         text_append(text, STATUS_DETAIL_SIZE, "%g", value.real);
     else
-        text_append(text, STATUS_DETAIL_SIZE, "%" PRId64,
-                    field->type == FIELD_INT64 ? value.integer : value.optional.value);
+        text_append(text, STATUS_DETAIL_SIZE, "%s",
+                    field_amount_text(field->unit, field->type == FIELD_INT64
+                                                       ? value.integer
+                                                       : value.optional.value)
+                        .text);
 }
 
 bool ledger_put_quota(struct ledger *ledger, const struct call *call, struct quota *quota,
@@ -27,7 +30,8 @@ bool ledger_put_quota(struct ledger *ledger, const struct call *call, struct quo
     bool done = quota_prepare(quota, status);
     char detail[STATUS_DETAIL_SIZE] = "";
     for (size_t i = 0; done && i < quota->model_count; i++)
-        text_append(detail, sizeof detail, "%s%s %" PRId64, i ? ", " : "", quota->models[i].model,
+        text_append(detail, sizeof detail, "%s%s cards %" PRId64, i ? ", " : "",
+                    text_equal(quota->models[i].model, "*") ? "all" : quota->models[i].model,
                     quota->models[i].cards.limit);
     FIELD_FOREACH(field, &quota_record)
         if (done)

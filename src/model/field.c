@@ -126,6 +126,14 @@ bool field_is_default(const struct field *field, const void *record)
     return field_value_is_default(field, field_get(field, record));
 }
 
+struct number_text field_amount_text(enum field_unit unit, int64_t amount)
+{
+    return unit == UNIT_MIB         ? text_mib(amount)
+           : unit == UNIT_CPU_MILLI ? text_thousandths(amount)
+           : unit == UNIT_SECONDS   ? text_duration(amount)
+                                    : text_grouped(amount);
+}
+
 int64_t field_most(const struct field *field)
 {
     if (field->most)

@@ -170,6 +170,9 @@ void field_reset(const struct field *field, void *record);
 bool field_value_is_default(const struct field *field, union field_value value);
 bool field_is_default(const struct field *field, const void *record);
 
+/* Exactly, as people write it: "1.5" cores, "80 GiB", "2h". */
+struct number_text field_amount_text(enum field_unit unit, int64_t amount);
+
 /* The row's own bound, or else the usual one for its type. */
 int64_t field_most(const struct field *field);
 

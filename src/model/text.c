@@ -228,6 +228,18 @@ struct number_text text_thousandths(int64_t value)
     return number;
 }
 
+struct number_text text_mib(int64_t mib)
+{
+    static const char *const units[] = {"MiB", "GiB", "TiB"};
+    size_t step = COUNT_OF(units) - 1;
+    int64_t unit = INT64_C(1) << 20;
+    for (; step > 0 && (mib < unit || mib % (unit / 2)); step--)
+        unit /= 1024;
+    struct number_text size = text_grouped(mib / unit);
+    text_append(size.text, sizeof size.text, "%s %s", mib % unit ? ".5" : "", units[step]);
+    return size;
+}
+
 struct number_text text_time(int64_t wall_ms)
 {
     struct number_text time = {""};

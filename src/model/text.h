@@ -61,6 +61,9 @@ struct number_text text_grouped(int64_t value);
 /* 1500 becomes 1.5. */
 struct number_text text_thousandths(int64_t value);
 
+/* Exactly: "80 GiB", "1.5 TiB", "81,559 MiB". */
+struct number_text text_mib(int64_t mib);
+
 /* A wall time for a sentence, without its milliseconds: "2026-03-01 14:00:00 UTC". */
 struct number_text text_time(int64_t wall_ms);
 

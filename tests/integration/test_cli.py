@@ -109,7 +109,7 @@ class Looking(FleetCase):
         self.berth("place gpu-2 --gpus 2 --model a100 --min-memory 40GiB --host gpu-1 --priority 7")
         shown = rows(self.out("show gpu-2"))
         self.assertIn(["Request", "2 x a100 of at least 40 GiB"], shown)
-        self.assertIn(["priority", "7"], shown)
+        self.assertIn(["--priority 7"], shown)
         self.assertIn(["Labels", "rack=r2"], rows(self.out("show --host gpu-2")))
         self.assertEqual(self.json("show gpu-1"), self.api.get("/v1/hosts/gpu-1"))
         self.assertEqual(self.out("show gpu-1").count("  gpu-2"), 2)

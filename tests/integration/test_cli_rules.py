@@ -141,7 +141,7 @@ class OtherVerbs(RuleCase):
         for host in "ab":
             self.share(f"on-{host}", "--chain", "pinned", "--param", f"on={host},x=1")
             shown = rows(self.berth("show", f"on-{host}").stdout)
-            self.assertLessEqual({"chain pinned", f"params on={host}, x=1"}, set(shown))
+            self.assertLessEqual({"--chain pinned", f"--param on={host},x=1"}, set(shown))
             self.assertEqual(shown[-1].split()[0], host)
         self.assertRegex(self.berth("allocations").stdout, r"CHAIN .*\non-a +active +pinned ")
         done = self.berth("amend", "on-a", "--param", "on=b", expect=3)
@@ -155,7 +155,7 @@ class OtherVerbs(RuleCase):
     def test_a_chain_lists_built_in_and_site_rules(self):
         self.api.put("/v1/rules", SITE)
         default, night = rows(self.berth("chain").stdout), rows(self.berth("chain", "night").stdout)
-        self.assertIn("zone host built in", default)
+        self.assertIn("zone host built in the host is in the zone asked for", default)
         self.assertEqual(default[-3:], ["apart card site", "", "Other chains: batch, night"])
         self.assertEqual(night, [*default[:-2], "north prefer site"])
         self.assertEqual(

@@ -9,6 +9,7 @@ struct device_listing {
     struct listing listing;
     struct host_filter filter;
     struct holders holders;
+    unsigned bars; /* of the rows, as bits */
 };
 
 static bool member_is_wanted(struct invocation *call, struct json device, const char *key)
@@ -74,6 +75,7 @@ static void add_host(void *context, struct json host)
         } else {
             table_member(table, host, "name");
             device_add_cells(table, host, device, &devices->holders);
+            devices->bars |= 1U << device_bar(device);
         }
     }
 }
@@ -100,7 +102,10 @@ static bool run(struct invocation *call)
         !flag_choice(call, "sharing", sharing_names, SHARING_COUNT, &sharing))
         return false;
     devices.listing = listing_open(call, "devices", "HOST, " DEVICE_HEADINGS);
-    return listing_finish(&devices.listing, fetch(call, &devices));
+    if (!listing_finish(&devices.listing, fetch(call, &devices)))
+        return false;
+    bars_explain(devices.bars, stderr);
+    return true;
 }
 
 static const struct option_spec options[] = {
@@ -119,9 +124,9 @@ static const struct option_spec options[] = {
 const struct verb devices_verb = {
     {.name = "berth devices",
      .summary = "List the devices, with their holders and load.",
-     .details = "MEMORY and CORES are what is allocated. LOAD, USED, TEMP and WORKLOAD are what\n"
-                "the host last reported. A card is idle below 5% load, and busy from there on or\n"
-                "when its host sees a workload on it.\n",
+     .details = "MEMORY and CORES are what is allocated, of what can be. LOAD, USED, TEMP and\n"
+                "WORKLOAD are what the host last reported. A card is idle below 5% load, and busy\n"
+                "from there on or when its host sees a workload on it.\n",
      .examples = "berth devices --host gpu-17\n"
                  "berth devices --model A100 --free\n"
                  "berth devices --idle --busy\n",

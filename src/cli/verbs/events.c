@@ -20,7 +20,7 @@ static void add_event(struct listing *listing, struct json event)
     table_text(table, display_reading(table->call, json_get(event, "serial"), ""));
     table_text(table, display_time(table->call, json_get(event, "time")));
     table_member(table, event, "actor");
-    table_member(table, event, "action");
+    table_text(table, display_code(table->call, member_text(event, "action"), ' '));
     table_member(table, event, "allocation");
     table_member(table, event, "host");
     table_member(table, event, "project");
@@ -122,7 +122,10 @@ static const struct option_spec options[] = {
 const struct verb events_verb = {
     {.name = "berth events",
      .summary = "Show who did what, when and why.",
-     .details = "The oldest comes first, and times are local.\n",
+     .details = "The oldest comes first, and times are local. Among the actions, lapse is a\n"
+                "reservation that was not confirmed, grant a request that left the queue with its\n"
+                "cards, promote one that got the room that a plan made, spare an eviction that\n"
+                "was called off, and window a cordon for a set time.\n",
      .examples = "berth events\n"
                  "berth events --allocation vm-1\n"
                  "berth events --since 'yesterday 18:00' --until 8:00\n"

@@ -43,8 +43,7 @@ static const char *note_host(struct invocation *call, struct json host)
 {
     int64_t out = 0;
     for (struct json device = json_items(json_get(host, "devices")); json_step(&device);)
-        out += !json_flag(json_get(device, "healthy"), true) ||
-               json_flag(json_get(device, "missing"), false) ||
+        out += (device_bar(device) && device_bar(device) < BAR_IOMMU) ||
                json_flag(json_get(device, "cordoned"), false);
     return display_join(
         call, display_join(call, describe_closing(call, host), "; ", describe_window(call, host)),

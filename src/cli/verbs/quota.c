@@ -12,13 +12,6 @@
 
 static const char headings[] = "PROJECT, LIMIT ON, >USED, >LIMIT";
 
-static struct number_text amount_text(enum field_unit unit, int64_t amount)
-{
-    return unit == UNIT_MIB         ? units_mib_text(amount)
-           : unit == UNIT_CPU_MILLI ? text_thousandths(amount)
-                                    : text_grouped(amount);
-}
-
 static void add_row(struct table *table, struct json quota, const char *what, const char *used,
                     const char *limit)
 {
@@ -33,8 +26,8 @@ static void add_row(struct table *table, struct json quota, const char *what, co
 static void add_limit(struct table *table, struct json quota, const char *what, struct json limit,
                       struct json used, enum field_unit unit)
 {
-    add_row(table, quota, what, amount_text(unit, member_amount(used, limit.key)).text,
-            amount_text(unit, json_amount(limit)).text);
+    add_row(table, quota, what, field_amount_text(unit, member_amount(used, limit.key)).text,
+            field_amount_text(unit, json_amount(limit)).text);
 }
 
 static void add_budget(struct table *table, struct json quota, struct json limit)

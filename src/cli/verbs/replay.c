@@ -587,7 +587,10 @@ const struct verb replay_verb = {
              "min_memory, models, sharing, cpus, memory and leaves_after. With rules,\n"
              "project, owner, priority, chain, params and uses are read too.\n"
              "With --timed they need submit_seconds and duration_seconds, and may have\n"
-             "lease_seconds, instances, project and priority.\n",
+             "lease_seconds, instances, project and priority.\n"
+             "Free room is out of a task's reach if its card is closed (UNAVAILABLE), is of\n"
+             "the wrong kind (MODEL) or has too little left (REMAINDER), or its host has too\n"
+             "few such cards (CARD COUNT) or lacks CPU or MEMORY.\n",
          .examples =
              "berth replay --hosts hosts.csv --tasks tasks.csv\n"
              "berth replay --hosts hosts.csv --tasks tasks.csv --load 1.3 --policy pack,fgd\n"

@@ -127,7 +127,9 @@ const struct verb resource_verb = {
      .operands = "[list | get NAME | set NAME | remove NAME]",
      .summary = "List, set or remove counted resources, such as watts or licences.",
      .details = "A request takes them with --use NAME=N. get lists the use in each scope, and set\n"
-                "changes only what it names. Lowering a limit releases nothing.\n",
+                "changes only what it names. Lowering a limit releases nothing.\n"
+                "A scope is what one limit covers, such as one rack. SCOPES counts them, and\n"
+                "FULLEST is the one that uses most.\n",
      .examples = "berth resource set watts --limit 20000 --per rack\n"
                  "berth resource get watts\n"
                  "berth resource remove watts\n",

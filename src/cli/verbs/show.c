@@ -1,8 +1,10 @@
 #include "cli/describe.h"
+#include "cli/flag_words.h"
 #include "cli/inventory.h"
 #include "cli/launch.h"
 #include "cli/session.h"
 #include "cli/verbs.h"
+#include "model/request.h"
 
 /* Any value of a request, in few words, so that a newer server's fields show too. */
 static const char *in_words(struct invocation *call, struct json value)
@@ -17,12 +19,12 @@ static const char *in_words(struct invocation *call, struct json value)
         return json_flag(value, false) ? "yes" : "no";
     case JSON_ARRAY:
         for (struct json item = json_items(value); json_step(&item);)
-            text = display_join(call, text, ", ", in_words(call, item));
+            text = display_join(call, text, ",", in_words(call, item));
         return text;
     case JSON_OBJECT:
         for (struct json member = json_members(value); json_step(&member);)
             text = display_join(
-                call, text, ", ",
+                call, text, ",",
                 display_format(call, json_kind(member) == JSON_OBJECT ? "%s (%s)" : "%s=%s",
                                member.key, in_words(call, member)));
         return text;
@@ -31,11 +33,32 @@ static const char *in_words(struct invocation *call, struct json value)
     }
 }
 
-static void show_other_members(struct invocation *call, struct json object, struct names told)
+/* As the flag that sets it, which is also the name by which berth amend --unset takes it away. */
+static void show_term(struct invocation *call, const struct record_type *type, struct json member,
+                      const char *remark)
+{
+    const struct field *field = type ? field_at_path(type, member.key) : NULL;
+    if (field && field->type == FIELD_RECORD) {
+        for (struct json part = json_members(member); json_step(&part);)
+            show_term(call, field->record, part, remark);
+        return;
+    }
+    const char *flag = field ? field->flag.name : NULL;
+    const char *name =
+        flag ? display_format(call, "--%s", flag) : display_code(call, member.key, ' ');
+    const char *value = flag && !field->flag.argument ? ""
+                        : field && field->unit == UNIT_SECONDS
+                            ? display_format(call, "%s", text_duration(json_amount(member)).text)
+                            : in_words(call, member);
+    describe_field("", display_join(call, display_join(call, name, " ", value), " ", remark));
+}
+
+static void show_other_terms(struct invocation *call, const struct record_type *type,
+                             struct json object, struct names told, const char *remark)
 {
     for (struct json member = json_members(object); json_step(&member);)
         if (!names_contain_unsettled(&told, member.key))
-            describe_field(display_format(call, "  %s", member.key), in_words(call, member));
+            show_term(call, type, member, remark);
 }
 
 static void show_request(struct invocation *call, struct json request)
@@ -45,9 +68,12 @@ static void show_request(struct invocation *call, struct json request)
         "count",      "type",           "sharing",       "models",      "min_memory_mib",
         "memory_mib", "memory_percent", "cores_percent", "mig_profile", "vgpu_profile"};
     describe_field("Request", describe_request(call, request));
-    for (struct json entry = json_items(json_get(request, "devices")); json_step(&entry);)
-        show_other_members(call, entry, (struct names){told_of_entry, COUNT_OF(told_of_entry)});
-    show_other_members(call, request, (struct names){told, COUNT_OF(told)});
+    int index = 0;
+    for (struct json entry = json_items(json_get(request, "devices")); json_step(&entry); index++)
+        show_other_terms(
+            call, &entry_record, entry, (struct names){told_of_entry, COUNT_OF(told_of_entry)},
+            member_count(request, "devices") > 1 ? display_format(call, "(entry %d)", index) : "");
+    show_other_terms(call, &request_record, request, (struct names){told, COUNT_OF(told)}, "");
 }
 
 static void show_guest(struct invocation *call, struct json allocation)
@@ -106,10 +132,21 @@ static void show_host_fields(struct invocation *call, struct json host)
     describe_settings(call, json_get(host, "settings"));
 }
 
+static const char *describe_mixing(const char *code)
+{
+    static const char *const words[VGPU_MIXING_COUNT] = {
+        "one profile at a time", "one size at a time", "any mix of profiles"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equal(vgpu_mixing_names[i], code))
+            return words[i];
+    return code;
+}
+
 /* A host's cards are mostly alike, so those that repeat the one before are left out. */
 static bool show_vgpu_profiles(struct invocation *call, struct json host)
 {
-    struct table table = table_open(call, "MODEL, VGPU PROFILE, TYPE, >MEMORY, >MOST, MIXING");
+    struct table table =
+        table_open(call, "MODEL, VGPU PROFILE, TYPE, >MEMORY, >MOST ON A CARD, A CARD HOLDS");
     const char *last = "";
     for (struct json device = json_items(json_get(host, "devices")); json_step(&device);) {
         struct json vgpu = json_get(device, "vgpu");
@@ -125,7 +162,7 @@ static bool show_vgpu_profiles(struct invocation *call, struct json host)
             table_member(&table, profile, "type");
             table_text(&table, display_size(call, member_amount(profile, "memory_mib")));
             table_number(&table, member_amount(profile, "max_instances"));
-            table_member(&table, vgpu, "mixing");
+            table_text(&table, describe_mixing(member_text(vgpu, "mixing")));
         }
     }
     return table_print_below(&table, stdout);
@@ -142,12 +179,17 @@ static bool show_host(struct invocation *call, const char *name)
         return session_print_json(call, host);
     show_host_fields(call, host);
     struct table table = table_open(call, "PCI ADDRESS?, >NUMA?, " DEVICE_HEADINGS);
+    unsigned bars = 0;
     for (struct json device = json_items(json_get(host, "devices")); json_step(&device);) {
         table_member(&table, device, "pci_address");
         table_text(&table, display_reading(call, json_get(device, "numa_node"), ""));
         device_add_cells(&table, host, device, &holders);
+        bars |= 1U << device_bar(device);
     }
-    return table_print_below(&table, stdout) && show_vgpu_profiles(call, host);
+    if (!table_print_below(&table, stdout))
+        return false;
+    bars_explain(bars, stdout);
+    return show_vgpu_profiles(call, host);
 }
 
 static bool run(struct invocation *call)
@@ -181,6 +223,8 @@ const struct verb show_verb = {
     {.name = "berth show",
      .operands = "[NAME]",
      .summary = "Show one allocation or host in full.",
+     .details = "A request's further terms are shown as the flags that set them. Generation\n"
+                "rises with each change of an allocation; --if-generation takes it.\n",
      .examples = "berth show vm-1\n"
                  "berth show gpu-17 --json\n",
      .most_operands = 1,

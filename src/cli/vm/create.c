@@ -43,7 +43,7 @@ static bool make_request(struct creation *creation)
         !agrees(call, "cpus", request->cpu_milli, guest->cpu_milli,
                 text_thousandths(guest->cpu_milli).text) ||
         !agrees(call, "memory", request->memory_mib, guest->memory_mib,
-                display_size(call, guest->memory_mib)))
+                display_exact_size(call, guest->memory_mib)))
         return false;
     if (request->instances != 1)
         return verb_misuse(call,
