@@ -216,6 +216,7 @@ static void add_row(struct model_summary *sum, const struct model_summary *row)
     sum->total += row->total;
     sum->free += row->free;
     sum->unavailable += row->unavailable;
+    sum->held_cards += row->held_cards;
     sum->free_cards += row->free_cards;
     sum->stranded_cards += row->stranded_cards;
     sum->utilization_percent.sum += row->utilization_percent.sum;
@@ -244,6 +245,7 @@ static void write_capacity(struct exposition *out, const struct fleet_summary *s
         {"berth_devices", "Registered devices."},
         {"berth_devices_idle", "Devices that take work and have no holder."},
         {"berth_devices_unavailable", "Devices that take no new work, or whose hosts take none."},
+        {"berth_capacity_held_cards", "What is in use, in cards, on closed hosts too."},
         {"berth_capacity_free_cards", "What is left on devices that take work, in cards."},
         {"berth_capacity_stranded_cards", "The part of that which lacks slots, CPU or memory."},
         {"berth_devices_utilization_ratio", "Mean measured load of the devices that report one."},
@@ -255,8 +257,9 @@ static void write_capacity(struct exposition *out, const struct fleet_summary *s
             struct reading load = mean_reading(row->utilization_percent);
             const struct reading values[COUNT_OF(families)] = {
                 reading_of((double)row->total),       reading_of((double)row->free),
-                reading_of((double)row->unavailable), reading_of(row->free_cards),
-                reading_of(row->stranded_cards),      {load.value / 100, load.known},
+                reading_of((double)row->unavailable), reading_of(row->held_cards),
+                reading_of(row->free_cards),          reading_of(row->stranded_cards),
+                {load.value / 100, load.known},
             };
             if (values[family].known)
                 write_sample(out,

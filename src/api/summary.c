@@ -4,12 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "model/holding.h"
 #include "model/limits.h"
 #include "model/static_tree.h"
-
-enum {
-    FILL_SCALE = 1000000
-};
 
 struct row {
     struct model_summary sums;
@@ -22,6 +19,7 @@ struct survey {
     struct row *recent;
     uint64_t recent_kind;
     int64_t best_memory_mib; /* of all GPUs of the best host */
+    bool has_waiting;        /* without such allocations, all that is charged is held */
 };
 
 /* What one device has left, in cards, and how much of that a request could have. */
@@ -76,9 +74,7 @@ static struct room room_of(const struct device *device)
 {
     if (device->bar != BAR_NONE)
         return (struct room){0};
-    double left = 1 - (double)device_fill(device, &device->use, FILL_SCALE) / FILL_SCALE;
-    if (device->sharing == SHARING_HAMI && device_share_mib(device) > 0)
-        left = fmax(0, 1 - (double)device->use.memory_mib / (double)device_share_mib(device));
+    double left = 1 - device_part_taken(device, &device->use);
     return (struct room){left, left > 0 && takes_a_holder(device) ? left : 0};
 }
 
@@ -143,6 +139,16 @@ static size_t count_degraded(const struct host *host)
     return count;
 }
 
+static bool has_waiting_tenant(const struct host *host)
+{
+    const struct placement *tenant;
+    LIST_FOREACH(tenant, &host->tenants, on_host) {
+        if (!tenant_holds(tenant))
+            return true;
+    }
+    return false;
+}
+
 static bool survey_host(struct survey *survey, const struct host *host)
 {
     survey->summary->hosts_by_state[host_state_of(host)]++;
@@ -159,6 +165,10 @@ static bool survey_host(struct survey *survey, const struct host *host)
         usable_gpus += host->devices[i].is_gpu ? rooms[i].usable : 0;
     }
     double supported = part_supported(host, gpu_count, usable_gpus);
+    struct card_use held[LIMIT_DEVICES];
+    bool is_awaited = survey->has_waiting && has_waiting_tenant(host);
+    if (is_awaited)
+        host_held_uses(host, held);
     for (size_t i = 0; i < count; i++) {
         const struct device *device = &host->devices[i];
         struct model_summary *row = find_sums(survey, device);
@@ -169,6 +179,7 @@ static bool survey_host(struct survey *survey, const struct host *host)
         row->total++;
         row->free += takes_work && device->use.holders == 0;
         row->unavailable += !takes_work;
+        row->held_cards += device_part_taken(device, is_awaited ? &held[i] : &device->use);
         row->free_cards += rooms[i].free;
         row->stranded_cards += rooms[i].free - rooms[i].usable * (device->is_gpu ? supported : 1);
         if (host->stale) /* its readings are as old as its silence */
@@ -193,7 +204,8 @@ static void prefetch_devices(const struct host *host)
 bool fleet_summarize(const struct fleet *fleet, struct fleet_summary *summary,
                      struct status *status)
 {
-    struct survey survey = {.summary = summary};
+    struct survey survey = {.summary = summary,
+                            .has_waiting = fleet->allocations_by_state[ALLOCATION_WAITING] > 0};
     for (const struct host *host = fleet_host_after(fleet, NULL), *next; host; host = next) {
         next = fleet_next_host(host);
         if (next)

@@ -22,9 +22,10 @@ struct model_summary {
     const char *type;
     enum sharing sharing;
     size_t total;
-    size_t free;           /* they take work and have no holder */
-    size_t unavailable;    /* they or their hosts take no new work */
-    double free_cards;     /* what is left on all that take work, parts of cards included */
+    size_t free;        /* they take work and have no holder */
+    size_t unavailable; /* they or their hosts take no new work */
+    double held_cards;  /* on any host, parts of cards included, without what is only waited for */
+    double free_cards;  /* what is left on all that take work, parts of cards included */
     double stranded_cards; /* the part of that which lacks slots, CPU or memory to go with it */
     struct mean utilization_percent;
 };

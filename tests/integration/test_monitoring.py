@@ -68,6 +68,7 @@ class Metrics(harness.DaemonCase):
             f"berth_devices{a100}": 4,
             f"berth_devices_idle{a100}": 1,
             f"berth_devices_unavailable{a100}": 1,
+            f"berth_capacity_held_cards{a100}": 2,
             f"berth_capacity_free_cards{a100}": 1,
             f"berth_devices_utilization_ratio{a100}": 0.25,
         }

@@ -128,10 +128,16 @@ static void write_best_host(struct json_writer *reply, const struct fleet_summar
     json_end_object(reply);
 }
 
-/* Hides the rounding errors of a long sum. */
-static double to_thousandths(double cards)
+/* To thousandths, past the errors of a long sum. Room is rounded down and what is held up, so that
+ * a card with the least share on it does not count as a free one. */
+static double round_down(double cards)
 {
-    return round(cards * 1000) / 1000;
+    return floor(cards * 1000 + 1e-3) / 1000;
+}
+
+static double round_up(double cards)
+{
+    return fabs(round_down(-cards));
 }
 
 static void write_model(struct json_writer *reply, const struct model_summary *row)
@@ -144,8 +150,9 @@ static void write_model(struct json_writer *reply, const struct model_summary *r
     json_put_integer(reply, "total", (int64_t)row->total);
     json_put_integer(reply, "free", (int64_t)row->free);
     json_put_integer(reply, "unavailable", (int64_t)row->unavailable);
-    json_put_number(reply, "free_cards", to_thousandths(row->free_cards));
-    json_put_number(reply, "stranded_cards", to_thousandths(row->stranded_cards));
+    json_put_number(reply, "held_cards", round_up(row->held_cards));
+    json_put_number(reply, "free_cards", round_down(row->free_cards));
+    json_put_number(reply, "stranded_cards", round_down(row->stranded_cards));
     json_put_reading(reply, "utilization_percent", mean_reading(row->utilization_percent));
     json_end_object(reply);
 }
