@@ -143,15 +143,6 @@ const char *describe_standing(struct invocation *call, struct json standing)
                           *start ? "to start at about " : "with no estimate", start);
 }
 
-const char *describe_closing(struct invocation *call, struct json host)
-{
-    const char *state = member_text(host, "platform_state");
-    return display_join(call, member_text(host, "cordon_reason"), "; ",
-                        text_equal(state, "cordoned")    ? "its platform has cordoned it"
-                        : text_equal(state, "not_ready") ? "its platform says that it is not ready"
-                                                         : "");
-}
-
 const char *describe_window(struct invocation *call, struct json owner)
 {
     struct json window = json_get(owner, "window");

@@ -14,8 +14,6 @@ const char *describe_placements(struct invocation *call, struct json placements)
 const char *describe_cautions(struct invocation *call, struct json allocation);
 /* An allocation's `queue`: "number 3 in the queue, to start at about 2026-03-01 14:30:00". */
 const char *describe_standing(struct invocation *call, struct json standing);
-/* The reason of a host's cordon, and what its platform says of it. */
-const char *describe_closing(struct invocation *call, struct json host);
 /* Of a host or a device that has one: "maintenance from 2027-03-01 08:00:00 until ...". */
 const char *describe_window(struct invocation *call, struct json owner);
 /* The state of its guest, if its host reports one: "stopped for 3d". */

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/conditions.h"
 #include "cli/describe.h"
 #include "cli/display.h"
 #include "cli/session.h"
+#include "model/device.h"
+#include "model/limits.h"
 #include "model/sorted.h"
 
 enum {
@@ -43,6 +46,7 @@ struct holding {
     const char *host;
     const char *device;
     const char *allocation;
+    int64_t awaited_mib, awaited_cores; /* of a waiting allocation */
 };
 
 struct gathering {
@@ -59,7 +63,8 @@ static int compare_holdings(const void *left, const void *right)
     return order ? order : strcmp(a->allocation, b->allocation);
 }
 
-static void add_holdings(const struct gathering *gathering, const char *id, struct json placements)
+static void add_holdings(const struct gathering *gathering, const char *id, bool waits,
+                         struct json placements)
 {
     struct invocation *call = gathering->call;
     struct holders *holders = gathering->holders;
@@ -71,7 +76,9 @@ static void add_holdings(const struct gathering *gathering, const char *id, stru
             if (!items)
                 return;
             items[holders->count++] =
-                (struct holding){host, display_format(call, "%s", member_text(grant, "id")), id};
+                (struct holding){host, display_format(call, "%s", member_text(grant, "id")), id,
+                                 waits ? member_amount(grant, "memory_mib") : 0,
+                                 waits ? member_amount(grant, "cores_percent") : 0};
             holders->items = items;
         }
     }
@@ -84,8 +91,8 @@ static void gather(void *context, struct json allocation)
     bool waits = text_equal(member_text(allocation, "state"), "waiting");
     const char *id = display_format(gathering->call, "%s%s", member_text(allocation, "id"),
                                     waits ? " (waiting)" : "");
-    add_holdings(gathering, id, json_get(allocation, "placements"));
-    add_holdings(gathering, id, json_get(allocation, "destination"));
+    add_holdings(gathering, id, waits, json_get(allocation, "placements"));
+    add_holdings(gathering, id, waits, json_get(allocation, "destination"));
 }
 
 bool holders_fetch(struct invocation *call, const char *host, struct holders *holders)
@@ -98,11 +105,35 @@ bool holders_fetch(struct invocation *call, const char *host, struct holders *ho
     return true;
 }
 
+/* It goes before all the device's holdings. */
+static struct holding key_of(struct json host, struct json device)
+{
+    return (struct holding){member_text(host, "name"), member_text(device, "id"), .allocation = ""};
+}
+
+/* The server counts what is waited for on top of what is held, which can be more than the card. */
+static struct card_use held_use(const struct holders *holders, struct json host, struct json device)
+{
+    const struct holding key = key_of(host, device);
+    int64_t mib = member_amount(device, "memory_allocated_mib");
+    int64_t cores = member_amount(device, "cores_allocated_percent");
+    for (size_t i =
+             sorted_lower_bound(&key, holders->items, holders->count, sizeof key, compare_holdings);
+         i < holders->count && text_equal(holders->items[i].host, key.host) &&
+         text_equal(holders->items[i].device, key.device);
+         i++) {
+        mib -= holders->items[i].awaited_mib;
+        cores -= holders->items[i].awaited_cores;
+    }
+    return (struct card_use){.memory_mib = amount_max(mib, 0),
+                             .cores_percent = (int32_t)amount_max(cores, 0)};
+}
+
 /* A token that is bound to a project sees the others' holders only as a number. */
 static const char *name_holders(struct invocation *call, const struct holders *holders,
                                 struct json host, struct json device)
 {
-    const struct holding key = {member_text(host, "name"), member_text(device, "id"), ""};
+    const struct holding key = key_of(host, device);
     const char *text = "";
     int64_t unnamed = member_amount(device, "holders");
     size_t first =
@@ -200,9 +231,9 @@ static const char *note_device(struct invocation *call, struct json host, struct
                             display_format(call, "%" PRId64 " of %" PRId64 " vGPUs",
                                            member_amount(device, "holders"),
                                            member_amount(device, "vgpus_most")));
-    const char *state = member_text(host, "state");
-    if (!text_equal(state, "ready"))
-        note = display_join(call, note, "; ", display_format(call, "host is %s", state));
+    const char *conditions = conditions_list(call, host);
+    if (*conditions)
+        note = display_join(call, note, "; ", display_format(call, "host is %s", conditions));
     return display_join(call, marks[device_mark(device)], "; ", note);
 }
 
@@ -214,16 +245,14 @@ void device_add_cells(struct table *table, struct json host, struct json device,
     struct json used = json_get(telemetry, "memory_used_mib");
     double used_mib = json_number(used, 0);
 
+    const struct card_use held = held_use(holders, host, device);
     bool has_shares = text_equal(member_text(device, "sharing"), "hami");
     table_member(table, device, "id");
     table_unusual(table, member_text(device, "type"), "gpu");
     table_member(table, device, "model");
     table_member(table, device, "sharing");
-    table_text(table, display_size_of(call, member_amount(device, "memory_allocated_mib"),
-                                      offered_mib(device)));
-    table_text(table, has_shares
-                          ? display_reading(call, json_get(device, "cores_allocated_percent"), "%")
-                          : NULL);
+    table_text(table, display_size_of(call, held.memory_mib, offered_mib(device)));
+    table_text(table, has_shares ? display_format(call, "%d%%", held.cores_percent) : NULL);
     table_text(table, name_holders(call, holders, host, device));
     table_text(table, display_reading(call, json_get(telemetry, "utilization_percent"), "%"));
     table_text(table, json_present(used) && used_mib >= 0 && used_mib < INT32_MAX

@@ -208,6 +208,8 @@ static inline void card_use_remove(struct card_use *use, const struct share *sha
 
 /* Whether it is booked, and its host has attached it to a guest that is not a holder's. */
 bool device_is_contested(const struct device *device);
+/* The cause of BAR_UNKNOWN_HOLDER, which an earlier bar may hide. */
+bool device_has_unknown_holder(const struct device *device);
 
 /* How full the device is with `use`, from 0 to `scale`. */
 int64_t device_fill(const struct device *device, const struct card_use *use, int64_t scale);

@@ -2,7 +2,7 @@
  *
  * Build one with host_new and the host_add functions, keeping every string in its arena, then call
  * host_prepare. A host in a fleet is not edited: change a clone and put that in its place. Only
- * `seen_ms` and, with the fleet's knowledge, telemetry and `stale` change in place. */
+ * its times and, with the fleet's knowledge, telemetry and `stale` change in place. */
 #ifndef BERTH_MODEL_HOST_H
 #define BERTH_MODEL_HOST_H
 
@@ -89,8 +89,9 @@ struct host {
         struct span window; /* its span, which is all that placement reads */
     };
     struct host_settings settings;
-    int64_t registration; /* orders registrations; the later claim to a UUID wins */
-    int64_t seen_ms;      /* monotonic time of the last report; not stored */
+    int64_t registration;    /* orders registrations; the later claim to a UUID wins */
+    int64_t seen_ms;         /* monotonic time of the last report; not stored */
+    int64_t silent_since_ms; /* while it is stale, the same as wall time */
 
     /* Inventory. */
     const char *name;

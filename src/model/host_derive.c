@@ -296,7 +296,7 @@ bool device_is_contested(const struct device *device)
     return device->use.holders > 0 && has_unknown_guest(device);
 }
 
-static bool has_unknown_holder(const struct device *device)
+bool device_has_unknown_holder(const struct device *device)
 {
     return has_unknown_guest(device) ||
            (device->sharing == SHARING_VGPU && vgpu_strays(device->vgpu) > device->lifted_holders);
@@ -312,7 +312,7 @@ static enum bar own_bar(const struct device *device)
         return BAR_CORDONED;
     if (device->doubled)
         return BAR_DUPLICATE;
-    if (has_unknown_holder(device))
+    if (device_has_unknown_holder(device))
         return BAR_UNKNOWN_HOLDER;
     return device->illegal_holders ? BAR_CHANGED : BAR_NONE;
 }
@@ -320,7 +320,7 @@ static enum bar own_bar(const struct device *device)
 /* A guest that only the host knows of excludes the device's relatives just as a holder does. */
 static bool is_occupied(const struct device *device)
 {
-    return device->use.holders > 0 || has_unknown_holder(device);
+    return device->use.holders > 0 || device_has_unknown_holder(device);
 }
 
 static void bar_relatives(struct host *host)

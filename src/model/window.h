@@ -13,6 +13,11 @@ struct window {
 
 extern const struct record_type window_record;
 
+static inline bool window_is_ahead(const struct window *window)
+{
+    return window->span.until_ms && !window->has_begun;
+}
+
 /* The wall time at which it begins, or ends if it has begun. TIME_NEVER for none. */
 static inline int64_t window_next_ms(const struct window *window)
 {

@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "cli/conditions.h"
 #include "cli/display.h"
 #include "cli/inventory.h"
 #include "cli/session.h"
@@ -46,8 +46,7 @@ static const char *note_host(struct invocation *call, struct json host)
         out += (device_bar(device) && device_bar(device) < BAR_IOMMU) ||
                json_flag(json_get(device, "cordoned"), false);
     return display_join(
-        call, display_join(call, describe_closing(call, host), "; ", describe_window(call, host)),
-        "; ",
+        call, conditions_note(call, host), "; ",
         out ? display_format(call, "%s out of service", display_count(call, out, "device")) : "");
 }
 
@@ -99,7 +98,8 @@ const struct verb hosts_verb = {
     {.name = "berth hosts",
      .summary = "List the hosts.",
      .details = "FREE counts the GPUs that nobody holds and that can take work. CPUS and MEMORY\n"
-                "are allocated/total.\n",
+                "are allocated/total. STATE is the first thing that closes a host, and NOTE has\n"
+                "the others. berth show HOST says what to do about each.\n",
      .examples = "berth hosts\n"
                  "berth hosts --model H100 --label rack=r1\n"
                  "berth hosts --state stale --json\n",

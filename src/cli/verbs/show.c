@@ -1,3 +1,4 @@
+#include "cli/conditions.h"
 #include "cli/describe.h"
 #include "cli/flag_words.h"
 #include "cli/inventory.h"
@@ -117,7 +118,7 @@ static void show_host_fields(struct invocation *call, struct json host)
     size_t links = member_count(host, "links");
     describe_field("Host", member_text(host, "name"));
     describe_field("State", display_join(call, member_text(host, "state"), ": ",
-                                         describe_closing(call, host)));
+                                         member_text(host, "cordon_reason")));
     describe_field("Window", describe_window(call, host));
     describe_field("Zone", member_text(host, "zone"));
     describe_field("Labels", display_labels(call, json_get(host, "labels")));
@@ -172,12 +173,15 @@ static bool show_host(struct invocation *call, const char *name)
 {
     struct holders holders = {0};
     struct json host;
-    if ((!call->json && !holders_fetch(call, name, &holders)) ||
+    int64_t cordoned_ms = 0;
+    if ((!call->json && (!holders_fetch(call, name, &holders) ||
+                         !conditions_fetch_cordon_time(call, name, &cordoned_ms))) ||
         !session_ask(call, "GET", client_path(call->arena, "/v1/hosts/%s", name), &host))
         return false;
     if (call->json)
         return session_print_json(call, host);
     show_host_fields(call, host);
+    conditions_explain(call, host, cordoned_ms);
     struct table table = table_open(call, "PCI ADDRESS?, >NUMA?, " DEVICE_HEADINGS);
     unsigned bars = 0;
     for (struct json device = json_items(json_get(host, "devices")); json_step(&device);) {

@@ -150,6 +150,7 @@ void health_forget_all(struct ledger *ledger)
 bool health_salvage(struct ledger *ledger, struct host *restored, struct host *undone)
 {
     restored->seen_ms = undone->seen_ms;
+    restored->silent_since_ms = undone->silent_since_ms;
     fleet_set_stale(ledger->fleet, restored, undone->stale);
     deadlines_watch(&ledger->deadlines, restored);
     return !RB_INSERT(unsaved_tree, &ledger->unsaved, undone);

@@ -159,8 +159,9 @@ void deadlines_hear(struct deadlines *deadlines, struct fleet *fleet, struct hos
 }
 
 /* Its last readings would pass for live load. */
-static void make_stale(struct fleet *fleet, struct host *host)
+static void make_stale(const struct deadlines *deadlines, struct fleet *fleet, struct host *host)
 {
+    host->silent_since_ms = fleet->now_ms - (deadlines->now_ms - host->seen_ms);
     for (size_t i = 0; i < host->device_count; i++) {
         telemetry_free(host->devices[i].telemetry);
         host->devices[i].telemetry = NULL;
@@ -179,7 +180,7 @@ void deadlines_sweep(struct deadlines *deadlines, struct fleet *fleet)
     struct host *host = fleet_host_after(fleet, deadlines->swept);
     for (int visited = 1; host; host = fleet_next_host(host), visited++) {
         if (stale_at_ms(host) <= deadlines->now_ms)
-            make_stale(fleet, host);
+            make_stale(deadlines, fleet, host);
         deadlines_watch(deadlines, host);
         if (visited == HOSTS_PER_SWEEP)
             break;
