@@ -1460,6 +1460,32 @@ paths:
                   matched: {type: integer}
                   total: {type: integer}
         default: {$ref: "#/components/responses/Problem"}
+  /ui/data/host:
+    get:
+      operationId: getPageHost
+      summary: The web page's view of one host
+      description: It is the page's own and changes with it. Other clients use `/v1/hosts/{name}`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - {name: name, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The host, and what is the matter with it and its cards in plain words.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /ui/data/conditions:
+    get:
+      operationId: getPageConditions
+      summary: What the hosts' states hide, for the web page's totals
+      description: It is the page's own and changes with it.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      responses:
+        "200":
+          description: For each state, how many of its hosts have each further condition.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
   /ui/data/queue:
     get:
       operationId: getPageQueue
@@ -1833,6 +1859,16 @@ components:
         cordoned: {type: boolean, readOnly: true}
         cordon_reason: {type: [string, "null"], readOnly: true}
         window: {$ref: "#/components/schemas/Window", readOnly: true}
+        unreconciled:
+          type: boolean
+          readOnly: true
+          description: Present from a restore until it is reconciled, whatever its `state`.
+        silent_since:
+          $ref: "#/components/schemas/Time"
+          readOnly: true
+          description: >-
+            Present while it is past `heartbeat_ttl_seconds`, whatever its `state`: its last report,
+            or the server's start if that is later.
         cpu_milli_allocated: {type: integer, readOnly: true}
         memory_mib_allocated: {type: integer, readOnly: true}
         utilization_percent:
@@ -2462,8 +2498,8 @@ components:
           type: array
           items:
             type: object
-            required: [model, type, sharing, system, total, free, unavailable, free_cards,
-                       stranded_cards, utilization_percent]
+            required: [model, type, sharing, system, total, free, unavailable, held_cards,
+                       free_cards, stranded_cards, utilization_percent]
             properties:
               model: {type: [string, "null"]}
               type: {type: string}
@@ -2472,6 +2508,11 @@ components:
               total: {type: integer}
               free: {type: integer, description: They take work and have no holder.}
               unavailable: {type: integer, description: They or their hosts take no new work.}
+              held_cards:
+                type: number
+                description: >-
+                  What allocations hold, parts of cards included, on unavailable devices too. A
+                  `waiting` allocation holds nothing yet.
               free_cards: {type: number, description: "What is left, parts of cards included."}
               stranded_cards:
                 type: number

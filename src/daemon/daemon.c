@@ -30,6 +30,7 @@ static const struct mount mounts[] = {
     {.routes = service_routes},
     {.routes = web_routes},
     {.routes = host_map_routes},
+    {.routes = host_view_routes},
     {.routes = queue_summary_routes},
     {.routes = timeline_routes},
     {.routes = project_routes},

@@ -6,6 +6,7 @@
 
 extern const struct route web_routes[];
 extern const struct route host_map_routes[];
+extern const struct route host_view_routes[];
 extern const struct route queue_summary_routes[];
 extern const struct route timeline_routes[];
 extern const struct route project_routes[];

@@ -22,7 +22,7 @@ ANYONE = READERS | {"agent", "other agent", "peer", "nobody"}
 RULES = [
     (r"GET /(healthz|readyz)", ANYONE),
     (r"GET /(ui/\{name\})?", ANYONE),
-    (r"GET /ui/data/(map|queue|timeline|projects|card-hours)", READERS),
+    (r"GET /ui/data/(map|host|conditions|queue|timeline|projects|card-hours)", READERS),
     (r"GET /metrics", READERS - {"project"}),
     (r"GET /v1/hosts/\{name\}", READERS | {"agent"}),
     (

@@ -225,6 +225,8 @@ class Tour(ContractCase):
             api.send("GET", path)
         for path in ("/", "/ui/icon.svg", "/ui/data/map?search=a&show=all&skip=0&limit=1"):
             api.send("GET", path)
+        api.get("/ui/data/host?name=a")
+        api.get("/ui/data/conditions")
         api.get("/ui/data/queue?project=ml&skip=0")
         api.get("/ui/data/timeline?days=1&host=a&project=ml&name=a&kept=true&skip=0")
         api.get("/ui/data/timeline?skip_bookings=1")

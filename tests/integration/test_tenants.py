@@ -154,6 +154,8 @@ class TwoProjects(harness.DaemonCase):
         names = [*OURS, "new"] if "{id}" in path else [*HOSTS, "us", "main.js"]
         names = names if "{" in path else [""]
         queries, bodies = (QUERIES, [None]) if method in ("GET", "DELETE") else ([""], BODIES)
+        if path == "/ui/data/host":
+            queries = [f"?name={host}" for host in HOSTS]
         for name, query, body in itertools.product(names, queries, bodies):
             target = fill(path, name) + query
             reply = client.send(method, target, body)

@@ -18,7 +18,7 @@ class Views(PageCase):
             ("allocations", {}, "No allocations yet"),
             ("events", {}, "No events"),
             ("host", {"name": "gone"}, "Not found"),
-            ("host", {"name": ".."}, "A browser cannot ask for"),
+            ("allocation", {"name": ".."}, "A browser cannot ask for"),
         ]:
             self.open(view, **query)
             self.expect(text)
@@ -36,17 +36,17 @@ class Views(PageCase):
 
         self.open()
         self.assertEqual(
-            [row[:8] for row in self.rows("Capacity by model")],
+            [row[:9] for row in self.rows("Capacity by model")],
             [
-                ["NVIDIA A100", "hami", "2", "0.8", "0", "0", "1", "70%"],
-                ["T4", "exclusive", "4", "3", "3", "1.5", "0", "–"],
+                ["NVIDIA A100", "by memory (hami)", "2", "0.3", "0", "1", "0.7", "0", "70%"],
+                ["T4", "exclusive", "4", "1", "3", "0", "3", "1.5", "–"],
             ],
         )
-        self.assertEqual(self.texts(".totals b"), ["2", "6", "1.3", "3.8", "1.5", "70%"])
+        self.assertEqual(self.texts(".totals b"), ["2", "6", "1.3", "3", "3.7", "1.5", "70%"])
         self.assertEqual(self.texts(".tile .card"), ["H", "!", "", "", "", ""])
         spoken = self.find(".tile").accessible_name
-        self.assertIn("NVIDIA A100 hami, 25% full, load 70%", spoken)
-        self.assertIn("blocked: unhealthy", spoken)
+        self.assertIn("NVIDIA A100, by memory (hami), 25% in use, load 70%", spoken)
+        self.assertIn("not allocated, unhealthy", spoken)
 
         self.find(".tile").click()
         self.expect("Xid 79")

@@ -68,6 +68,37 @@ class Map(harness.DaemonCase):
         self.assertEqual([host["name"] for host in page.pop("hosts")], ["off"])
         self.assertEqual(page, {"matched": 3, "total": 4})
 
+    def found(self, search, show="all"):
+        return " ".join(host["name"] for host in self.map(search=search, show=show)["hosts"])
+
+    def test_words_about_cards_and_the_filter_must_meet_in_one_card(self):
+        host = gpu_host(3, name="a100-1")
+        host["devices"][1] |= {"model": "Tesla T4", "sharing": "hami"}
+        host["devices"][2] |= {"model": "L4", "sharing": "unlimited", "healthy": False}
+        self.api.post("/v1/hosts", {"hosts": [host]})
+        self.api.put("/v1/allocations/vm", {"devices": [{"ids": ["gpu0"]}]})
+        cards = {
+            "used": ("A100", "exclusive", "nvidia a100 exclusive"),
+            "free": ("T4", "hami", "tesla hami", "a100-1 t4"),
+            "attention": ("L4", "unlimited"),
+        }
+        for show in cards:
+            self.assertEqual(self.found("a100-1", show), "a100-1")
+            for state, searches in cards.items():
+                for search in searches:
+                    with self.subTest(search=search, show=show):
+                        self.assertEqual(self.found(search, show), "a100-1" * (state == show))
+        self.assertEqual(self.found("A100 hami"), "")
+
+    def test_a_label_is_found_in_any_letter_case(self):
+        labels = {"Rack": "R1", "tier": "slow", "Étage": "Süd"}
+        self.api.put("/v1/hosts/h", gpu_host(labels=labels, zone="Київ"))
+        self.api.put("/v1/hosts/h/settings", {"labels": {"tier": "Fast"}})
+        for search in ("rack=r1", "RACK=R1", "TIER=fast", "étage=SÜD", "КИЇ"):
+            self.assertEqual(self.found(search), "h", search)
+        for search in ("rack=r", "TIER=slow", "étage=Sü"):
+            self.assertEqual(self.found(search), "", search)
+
     def test_rounding_never_makes_a_card_look_free_or_full(self):
         self.api.put("/v1/hosts/h", gpu_host(4, sharing="hami"))
         shares = [

@@ -13,6 +13,7 @@ BATCH = 1000
 RUNS = 15
 CALLS = {
     "totals and capacity": "/v1/fleet",
+    "the hosts' conditions": "/ui/data/conditions",
     "a page of the map": "/ui/data/map?limit=120",
     "the same, needing attention": "/ui/data/map?limit=120&show=attention",
     "the same, searched by model": "/ui/data/map?limit=120&search=h100",

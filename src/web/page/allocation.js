@@ -3,6 +3,7 @@
 import { allocationBadges } from "./allocations.js";
 import { getOne } from "./api.js";
 import { el } from "./dom.js";
+import { drawEnding, foundOrEnded } from "./ending.js";
 import { recentEvents } from "./events.js";
 import * as format from "./format.js";
 import { Panel } from "./panel.js";
@@ -28,9 +29,30 @@ export function placementTable(name, placements) {
 }
 
 /** @param {Allocation} allocation */
-function draw(allocation) {
+function cautions({ state, degraded, contested, overdue, evicted_by }) {
+  const sentences = [
+    state === "waiting" &&
+      "It holds nothing yet. Its cards are kept for it until others have left them, so do not start the workload.",
+    state === "queued" && "It holds nothing yet, and gets cards when its turn comes.",
+    state === "reserved" && "Its cards are released again unless it is confirmed in time.",
+    state === "moving" && "It holds both places until the move is confirmed or aborted.",
+    degraded && "One of its cards is unhealthy or missing. Move it, or have the card replaced.",
+    contested && "Another guest has one of its cards. The host's view says which.",
+    overdue && "Its lease has ended. Renew it or release it.",
+    evicted_by && "It must leave to make room for another. Stop the workload and release it.",
+  ];
+  const items = sentences.map((sentence) => sentence && el("li", {}, sentence));
+  return items.some(Boolean) && el("ul", { class: "conditions" }, items);
+}
+
+/** @param {{found: Allocation} | Ending} data */
+function draw(data) {
+  if (!("found" in data)) return drawEnding(data);
+  const allocation = data.found;
   const { request, expires_at, lease_ends_at, queue, destination } = allocation;
+  const heading = allocation.state === "waiting" ? "Waits for" : "Placements";
   return [
+    cautions(allocation),
     facts([
       ["State", allocationBadges(allocation)],
       ["Project", request.project],
@@ -48,7 +70,7 @@ function draw(allocation) {
           : linkTo("allocation", allocation.evicted_by),
       ],
     ]),
-    !queue && section("Placements", placementTable("Placements", allocation.placements)),
+    !queue && section(heading, placementTable("Placements", allocation.placements)),
     destination && section("Moving to", placementTable("Destination", destination)),
     section("Request", el("pre", {}, JSON.stringify(request, null, 2))),
   ];
@@ -59,7 +81,8 @@ function draw(allocation) {
  * @returns {View}
  */
 export function allocationView({ name = "" }) {
-  const panel = new Panel(() => getOne("allocations", name), draw);
+  const load = () => getOne("allocations", name);
+  const panel = new Panel(() => foundOrEnded("allocation", name, load), draw);
   const events = recentEvents({ allocation: name });
   return {
     title: name,

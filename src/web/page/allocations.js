@@ -6,18 +6,23 @@ import { el } from "./dom.js";
 import * as format from "./format.js";
 import { filterBar, input, onSubmit, select, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
-import { badge, emptyState, linkTo, moment, note, pager, stateBadge, table } from "./widgets.js";
+import {
+  badge,
+  emptyState,
+  linkTo,
+  moment,
+  note,
+  pager,
+  STATE_WORDS,
+  stateBadge,
+  table,
+} from "./widgets.js";
 
 const PAGE_ALLOCATIONS = 100;
 const MOST_HOSTS_NAMED = 3;
-const STATES = {
-  "": "Any but queued",
-  active: "active",
-  reserved: "reserved",
-  moving: "moving",
-  waiting: "waiting",
-  queued: "queued",
-};
+const STATES = { "": "Any but queued", ...STATE_WORDS };
+/** Between the cursors in the address. No name has one. */
+const CURSOR_BREAK = "\n";
 
 /**
  * The server's pages may be short, or empty, before the end. This one is not.
@@ -53,13 +58,21 @@ export function hostLinks(placements) {
 }
 
 /** @param {Allocation} allocation */
-export function allocationBadges({ state, degraded, overdue, evicted_by }) {
+export function allocationBadges({ state, degraded, contested, overdue, evicted_by }) {
   return [
     stateBadge(state),
-    degraded && [" ", badge("degraded", "bad")],
+    degraded && [" ", badge("on a faulty card", "bad")],
+    contested && [" ", badge("another guest has its card", "bad")],
     overdue && [" ", badge("overdue", "bad")],
-    evicted_by && [" ", badge("to be evicted", "warn")],
+    evicted_by && [" ", badge("must leave", "warn")],
   ];
+}
+
+/** @param {Allocation} allocation */
+function cardsHeld({ state, placements }) {
+  const cards = format.cards(placements.flatMap(({ devices }) => devices));
+  if (state === "waiting") return note(cards ? `none yet; waits for ${cards}` : "none");
+  return cards || note(state === "queued" ? "none yet" : "none");
 }
 
 /** @param {Allocation[]} allocations */
@@ -70,7 +83,7 @@ export function allocationTable(allocations) {
     ["Project", ({ request }) => request.project],
     ["Owner", ({ request }) => request.owner],
     ["Host", (a) => [hostLinks(a.placements), a.destination && [" → ", hostLinks(a.destination)]]],
-    ["Cards", (a) => format.cards(a.placements.flatMap(({ devices }) => devices)) || note("none")],
+    ["Cards", cardsHeld],
     ["Created", ({ created_at }) => moment(created_at)],
   ]);
 }
@@ -87,7 +100,7 @@ function lookUpForm() {
  */
 export function allocationsView(query) {
   /** @type {string[]} the cursor of each page after the first, up to this one */
-  let trail = [];
+  let trail = query.after ? query.after.split(CURSOR_BREAK) : [];
   const filters = filterBar(
     [
       input("Project", { name: "project", value: query.project }),
@@ -104,7 +117,7 @@ export function allocationsView(query) {
   /** @param {string[]} cursors */
   function turnTo(cursors) {
     trail = cursors;
-    rememberQuery(valuesOf(filters));
+    rememberQuery({ ...valuesOf(filters), after: trail.join(CURSOR_BREAK) });
     void panel.reload();
   }
 
@@ -122,7 +135,8 @@ export function allocationsView(query) {
       before.length > 0 && (() => turnTo(before.slice(0, -1))),
       next !== null && (() => turnTo([...before, next])),
     );
-    return [paging, allocationTable(allocations)];
+    if (allocations.length > 0) return [paging, allocationTable(allocations)];
+    return [paging, emptyState("Nothing is left on this page", "Go back to the previous one.")];
   }
 
   const bar = el("div", { class: "toolbar" }, filters, lookUpForm());

@@ -1,63 +1,67 @@
-// What is free and what is stranded, in all and by model.
+// What is in use, free and stranded, in all and by model, as `berth fleet` has it.
 
+import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { note, table } from "./widgets.js";
+import { figure, note, table } from "./widgets.js";
 
 /** @param {ModelSummary} row */
 export const isGpu = (row) => row.type.toLowerCase() === "gpu";
 
-/** @param {ModelSummary} row */
-const inUse = (row) => Math.max(0, row.total - row.unavailable - row.free_cards);
-
 /**
- * @param {string} term
- * @param {string} value
- * @param {string} remark
+ * Such as "5 ready, 2 cordoned (1 also stale)".
+ *
+ * @param {Fleet} fleet
+ * @param {ConditionCounts} conditions
  */
-function figure(term, value, remark) {
-  return el("div", {}, el("dt", {}, term), el("dd", {}, el("b", {}, value), note(remark)));
+function hostStates({ hosts, hosts_by_state }, conditions) {
+  const states = Object.entries(hosts_by_state).flatMap(([state, count]) => {
+    const others = Object.entries(conditions[state] ?? {})
+      .map(([label, some]) => `${format.number(some)} ${state === "ready" ? "" : "also "}${label}`)
+      .join(", ");
+    return count ? `${format.number(count)} ${state}${others && ` (${others})`}` : [];
+  });
+  const href = addressOf("fleet", { show: "attention" });
+  const text = states.join(", ");
+  return hosts_by_state.ready === hosts ? text : el("a", { href, "data-key": href }, text);
 }
 
-/** @param {Fleet} fleet */
-export function totals(fleet) {
+/**
+ * @param {Fleet} fleet
+ * @param {ConditionCounts} conditions
+ */
+export function totals(fleet, conditions) {
   const gpus = fleet.models.filter(isGpu);
-  /** @param {(row: ModelSummary) => number} part */
-  const sum = (part) => format.number(gpus.reduce((total, row) => total + part(row), 0));
-  const closed = Object.entries(fleet.hosts_by_state)
-    .filter(([state, count]) => state !== "ready" && count > 0)
-    .map(([state, count]) => `${format.number(count)} ${state}`);
+  /** @param {"total" | "free" | "unavailable" | `${"held" | "free" | "stranded"}_cards`} field */
+  const sum = (field) => gpus.reduce((total, row) => total + row[field], 0);
   const load = fleet.utilization_percent;
   return el(
     "dl",
-    { class: "totals" },
-    figure("Hosts", format.number(fleet.hosts), closed.join(", ") || "all ready"),
-    figure(
-      "GPUs",
-      sum((row) => row.total),
-      `${sum((row) => row.unavailable)} unavailable`,
-    ),
-    figure("In use", sum(inUse), `by ${format.counted(fleet.allocations, "allocation")}`),
-    figure(
-      "Free",
-      sum((row) => row.free_cards),
-      `${sum((row) => row.free)} as whole cards`,
-    ),
-    figure(
-      "Stranded",
-      sum((row) => row.stranded_cards),
-      "free but hard to use",
-    ),
+    { class: "totals of-fleet" },
+    figure("Hosts", format.number(fleet.hosts), hostStates(fleet, conditions)),
+    figure("GPUs", format.number(sum("total")), `${format.number(sum("unavailable"))} unavailable`),
+    figure("In use", format.taken(sum("held_cards")), "held by allocations"),
+    figure("Free", format.number(sum("free")), "whole cards"),
+    figure("Room", format.room(sum("free_cards")), "free, and parts of cards"),
+    figure("Stranded", format.room(sum("stranded_cards")), "room that is hard to use"),
     figure("Load", format.percent(load), load === null ? "no readings" : "mean of the readings"),
   );
 }
 
-/** @type {[kind: string, cards: (row: ModelSummary) => number][]} */
+/**
+ * They add up to the total.
+ *
+ * @type {[style: string, words: string, cards: (row: ModelSummary) => number][]}
+ */
 const PARTS = [
-  ["used", inUse],
-  ["free", (row) => row.free_cards - row.stranded_cards],
-  ["stranded", (row) => row.stranded_cards],
-  ["unavailable", (row) => row.unavailable],
+  ["used", "in use", (row) => row.held_cards],
+  ["free", "usable room", (row) => row.free_cards - row.stranded_cards],
+  ["stranded", "stranded", (row) => row.stranded_cards],
+  [
+    "unavailable",
+    "unused, but unavailable or waited for",
+    (row) => row.total - row.held_cards - row.free_cards,
+  ],
 ];
 
 /** @param {ModelSummary} row */
@@ -67,28 +71,41 @@ function modelName(row) {
 
 /** @param {ModelSummary} row */
 function stack(row) {
-  const parts = PARTS.map(([kind, cards]) =>
-    withPart(el("span", { class: kind }), (100 * cards(row)) / row.total),
+  const parts = PARTS.map(([style, , cards]) =>
+    withPart(el("span", { class: style }), (100 * cards(row)) / row.total),
   );
   return el("span", { class: "stack" }, parts);
 }
 
+/** @type {[term: string, meaning: string][]} */
+const TERMS = [
+  ["Free", "counts whole cards."],
+  ["Room", "adds what is left of shared ones."],
+  ["Stranded", "is room that lacks the CPU, memory or slots to go with it."],
+  ["Unavailable", "cards take no new work, but may still be in use."],
+];
+
 /** @param {Fleet} fleet */
 export function capacityTable(fleet) {
   const gpusFirst = [...fleet.models].sort((a, b) => Number(isGpu(b)) - Number(isGpu(a)));
-  const keys = PARTS.map(([kind]) => el("li", {}, el("span", { class: `swatch ${kind}` }), kind));
+  const keys = PARTS.map(([style, words]) =>
+    el("li", {}, el("span", { class: `swatch ${style}` }), words),
+  );
+  const terms = TERMS.map(([term, meaning]) => [el("b", {}, term), ` ${meaning} `]);
   return [
     el("ul", { class: "legend", "aria-hidden": "true" }, keys),
     table("Capacity by model", gpusFirst, [
       ["Model", modelName],
-      ["Mode", (row) => row.sharing],
-      ["Cards", (row) => format.number(row.total), "number"],
-      ["Free", (row) => format.number(row.free_cards), "number"],
-      ["Free whole", (row) => format.number(row.free), "number"],
-      ["Stranded", (row) => format.number(row.stranded_cards), "number"],
+      ["Sharing", (row) => format.sharing(row.sharing), "unbroken"],
+      ["Total", (row) => format.number(row.total), "number"],
+      ["In use", (row) => format.taken(row.held_cards), "number"],
+      ["Free", (row) => format.number(row.free), "number"],
       ["Unavailable", (row) => format.number(row.unavailable), "number"],
+      ["Room", (row) => format.room(row.free_cards), "number"],
+      ["Stranded", (row) => format.room(row.stranded_cards), "number"],
       ["Load", (row) => format.percent(row.utilization_percent), "number"],
       ["Fill", stack, "wide"],
     ]),
+    el("p", { class: "terms" }, terms),
   ];
 }

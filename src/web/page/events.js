@@ -3,19 +3,67 @@
 import { addressOf, rememberQuery } from "./address.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
-import * as format from "./format.js";
 import { filterBar, input, select, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
-import { emptyState, linkTo, moment, note, section, table } from "./widgets.js";
+import { emptyState, linkTo, moment, note, section, stackingTable } from "./widgets.js";
 
 const RECENT_EVENTS = 10;
 const LIMITS = { 100: "100", 500: "500", 1000: "1,000" };
+
+/** @type {Labels} */
+const ACTIONS = {
+  place: "placed",
+  adopt: "booked as found running",
+  follow: "followed to its new place",
+  confirm: "confirmed",
+  lapse: "lapsed unconfirmed",
+  amend: "changed",
+  move: "began to move",
+  abort: "move called off",
+  release: "released",
+  replace: "card replaced",
+  queue: "joined the queue",
+  grant: "got its turn",
+  renew: "lease renewed",
+  overdue: "lease ran out",
+  window: "maintenance planned",
+  cancel_window: "maintenance called off",
+  wait: "began to wait for room",
+  promote: "got its room",
+  cancel: "cancelled",
+  evict: "told to leave",
+  spare: "may stay after all",
+  register: "host registered",
+  remove_host: "host removed",
+  settings: "host settings changed",
+  cordon: "cordoned",
+  uncordon: "uncordoned",
+  healthy: "card healthy again",
+  unhealthy: "card unhealthy",
+  missing: "card missing",
+  reconcile: "host reconciled",
+  book: "booking made or changed",
+  unbook: "booking cancelled",
+  start_booking: "booking began",
+  end_booking: "booking ended",
+  move_booking: "booking moved",
+  booking_at_risk: "booking at risk",
+  booking_safe: "booking safe again",
+  set_resource: "counted resource set",
+  remove_resource: "counted resource removed",
+  set_rule: "rule set",
+  remove_rule: "rule removed",
+  set_quota: "quota set",
+  remove_quota: "quota removed",
+  create_token: "token created",
+  revoke_token: "token revoked",
+};
 
 /**
  * @param {Query} query
  * @returns {Promise<LogEvent[]>}
  */
-async function fetchEvents(query) {
+export async function fetchEvents(query) {
   const { events, cut_short_at: before } = await get("v1/events", { ...query, newest: "true" });
   const limit = Number(query.limit) - events.length;
   const earlier = before && limit > 0 ? await fetchEvents({ ...query, limit, before }) : [];
@@ -24,9 +72,9 @@ async function fetchEvents(query) {
 
 /** @param {LogEvent[]} events */
 function eventTable(events) {
-  return table("Events", events, [
+  return stackingTable("Events", events, [
     ["Time", ({ time }) => moment(time)],
-    ["Action", ({ action }) => format.words(action), "unbroken"],
+    ["What happened", ({ action }) => ACTIONS[action] ?? action, "unbroken"],
     ["Allocation", ({ allocation }) => linkTo("allocation", allocation)],
     ["Host", ({ host }) => linkTo("host", host)],
     ["Project", ({ project }) => project],

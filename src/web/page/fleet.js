@@ -7,8 +7,8 @@ import { hostMap } from "./map.js";
 import { Panel } from "./panel.js";
 import { emptyState, section } from "./widgets.js";
 
-/** @param {Fleet} fleet */
-function drawSummary(fleet) {
+/** @param {[Fleet, ConditionCounts]} data */
+function drawSummary([fleet, conditions]) {
   if (fleet.hosts === 0) {
     return emptyState(
       "No hosts yet",
@@ -16,7 +16,10 @@ function drawSummary(fleet) {
       [el("code", {}, "berth import FILE"), "."],
     );
   }
-  return [totals(fleet), fleet.models.length > 0 && section("Capacity", capacityTable(fleet))];
+  return [
+    totals(fleet, conditions),
+    fleet.models.length > 0 && section("Capacity", capacityTable(fleet)),
+  ];
 }
 
 /**
@@ -25,7 +28,10 @@ function drawSummary(fleet) {
  */
 export function fleetView(query) {
   const map = hostMap(query);
-  const summary = new Panel(() => get("v1/fleet"), drawSummary);
+  const summary = new Panel(
+    () => Promise.all([get("v1/fleet"), get("ui/data/conditions")]),
+    drawSummary,
+  );
   return {
     title: "Fleet",
     content: [el("h1", { class: "unseen" }, "Fleet"), summary.element, map.element],

@@ -1,20 +1,42 @@
 // Numbers, amounts and the API's words as people read them.
 
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 // Swedish spells dates as ISO 8601 does.
 const localTime = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
 
 /** @param {number} value */
 export const number = (value) => decimal.format(value).replace(/^-0$/, "0");
 
-/** @param {Reading | undefined} value */
-export const percent = (value) => (typeof value === "number" ? `${Math.round(value)}%` : "–");
+/**
+ * Cards that are left, rounded down, so that 0.96 of one does not pass for a whole.
+ *
+ * @param {number} cards
+ */
+export const room = (cards) => number(Math.floor(Math.round(cards * 1000) / 100) / 10);
+
+/**
+ * Cards that are held, rounded up.
+ *
+ * @param {number} cards
+ */
+export const taken = (cards) => number(Math.ceil(Math.round(cards * 1000) / 100) / 10);
+
+/** @param {number} milli */
+export const cores = (milli) => exact.format(Math.floor(milli) / 1000);
+
+/**
+ * A reading. A half goes to the even number, as in the admin tool.
+ *
+ * @param {Reading | undefined} value
+ */
+export function percent(value) {
+  if (typeof value !== "number") return "–";
+  return `${value % 1 === 0.5 ? 2 * Math.round(value / 2) : Math.round(value)}%`;
+}
 
 /** @param {Date} date */
 export const time = (date) => localTime.format(date);
-
-/** @param {string} word such as "unknown_holder" */
-export const words = (word) => word.replaceAll("_", " ");
 
 /**
  * @param {number} count
@@ -22,10 +44,27 @@ export const words = (word) => word.replaceAll("_", " ");
  */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** @param {number} mib */
+/**
+ * Rounded down, as the admin tool does, so that a card never looks larger than it is.
+ *
+ * @param {number} mib
+ */
 export function size(mib) {
-  return mib > 0 && mib < 1024 ? `${number(mib)} MiB` : `${number(mib / 1024)} GiB`;
+  const unit = mib >= 1024 ** 3 ? 3 : mib >= 1024 ** 2 ? 2 : mib >= 1024 ? 1 : 0;
+  const tenths = Math.floor((Math.floor(mib) * 10) / 1024 ** unit);
+  return `${number(tenths / 10)} ${["MiB", "GiB", "TiB", "PiB"][unit]}`;
 }
+
+const SHARING = {
+  exclusive: "exclusive",
+  hami: "by memory (hami)",
+  mig: "MIG slices",
+  unlimited: "by slots (unlimited)",
+  vgpu: "vGPUs",
+};
+
+/** @param {Sharing} mode */
+export const sharing = (mode) => SHARING[mode];
 
 /**
  * Such as "8× A100, 2× nic".

@@ -2,13 +2,23 @@
 
 import { allocationTable, fetchAllocations } from "./allocations.js";
 import { addressOf } from "./address.js";
-import { getOne } from "./api.js";
+import { get } from "./api.js";
 import { el } from "./dom.js";
+import { drawEnding, foundOrEnded } from "./ending.js";
 import { recentEvents } from "./events.js";
 import * as format from "./format.js";
+import { cardTable } from "./host_cards.js";
 import { Panel } from "./panel.js";
-import { isFault } from "./tile.js";
-import { badge, facts, linkTo, meter, note, section, stateBadge, table } from "./widgets.js";
+import {
+  badge,
+  facts,
+  meter,
+  moment,
+  note,
+  section,
+  troubleBadge,
+  withCommands,
+} from "./widgets.js";
 
 const MOST_ALLOCATIONS = 500;
 
@@ -27,109 +37,56 @@ function usage(allocated, capacity, overcommit, spell) {
   ];
 }
 
-/** @param {Host} host */
-function hostFacts(host) {
+/** @param {HostView} view */
+function hostFacts({ host, conditions }) {
   const { cpu_overcommit = 1, memory_overcommit = 1, projects, labels } = host.settings;
   const pairs = Object.entries({ ...host.labels, ...labels }).map((pair) => pair.join("="));
-  /** @param {number} milli */
-  const cores = (milli) => format.number(milli / 1000);
+  const badges = conditions.map((condition) => [troubleBadge(condition), " "]);
   return facts([
-    ["State", [stateBadge(host.state), host.cordon_reason && ` ${host.cordon_reason}`]],
-    ["Its platform says", host.platform_state?.replace("_", " ")],
-    ["CPU cores", usage(host.cpu_milli_allocated, host.cpu_milli, cpu_overcommit, cores)],
+    ["State", [host.state === "ready" && [badge("ready", "good"), " "], badges]],
+    ["CPU cores", usage(host.cpu_milli_allocated, host.cpu_milli, cpu_overcommit, format.cores)],
     ["Memory", usage(host.memory_mib_allocated, host.memory_mib, memory_overcommit, format.size)],
     ["Zone", host.zone],
-    ["Source", host.source],
+    ["Registered by", host.source],
     ["Owner", host.owner],
     ["Dedicated to", projects?.join(", ")],
     ["Labels", pairs.length > 0 && pairs.map((pair) => [badge(pair, "plain"), " "])],
   ]);
 }
 
-/** @param {Device} device */
-function fill(device) {
-  if (device.holders === 0) return note("free");
-  if (device.sharing === "exclusive") return [meter(100), "whole"];
-  if (device.sharing === "vgpu") {
-    const most = Math.max(device.vgpus_most ?? 0, device.holders);
-    return [meter((100 * device.holders) / most), `${device.holders} of ${most} vGPUs`];
-  }
-  const slots = device.slots ? `${device.holders} of ${device.slots} slots` : "";
-  if (device.sharing === "unlimited") {
-    return device.slots
-      ? [meter((100 * device.holders) / device.slots), slots]
-      : format.counted(device.holders, "holder");
-  }
-  const cores = device.cores_allocated_percent;
-  const limits = [device.sharing === "hami" && cores && `${cores}% of cores`, slots];
-  return [
-    meter((100 * device.memory_allocated_mib) / device.memory_mib),
-    format.size(device.memory_allocated_mib),
-    el("div", {}, note(limits.filter(Boolean).join(", "))),
-  ];
-}
-
-/** @param {Device} device */
-function health({ blocked, health_reason, cordon_reason }) {
-  if (!blocked) return badge("healthy", "good");
-  const reason = blocked === "cordoned" ? cordon_reason : health_reason;
-  return [
-    badge(format.words(blocked), isFault(blocked) ? "bad" : "warn"),
-    reason && el("div", {}, note(reason)),
-  ];
-}
-
-/**
- * @param {Host} host
- * @param {Device} device
- * @param {Allocation[]} allocations
- */
-function holders(host, device, allocations) {
-  const lines = allocations.flatMap(({ id, placements, destination = [] }) =>
-    [...placements, ...destination]
-      .filter((placement) => placement.host === host.name)
-      .flatMap((placement) => placement.devices)
-      .filter((grant) => grant.id === device.id)
-      .map((grant) => el("div", {}, linkTo("allocation", id), note(format.share(grant)))),
+/** @param {HostView} view */
+function conditionList({ host, conditions }) {
+  const items = conditions.map(({ label, fault, since, from, until, reason, advice }) =>
+    el(
+      "li",
+      { class: fault && "grave" },
+      el(
+        "strong",
+        {},
+        label.replace(/^./, (first) => first.toUpperCase()),
+      ),
+      since && [" since ", moment(since)],
+      from && [" from ", moment(from)],
+      until && [" until ", moment(until)],
+      reason && [": ", el("bdi", {}, reason)],
+      el("div", {}, withCommands(advice, { HOST: host.name })),
+    ),
   );
-  // A project's token sees only its own.
-  const unseen = device.holders - lines.length;
-  return [lines, unseen > 0 && note(`${unseen} not shown`)];
+  return items.length > 0 && el("ul", { class: "conditions" }, items);
 }
 
-/** @param {Device} device */
-function identity({ id, pci_address, numa_node }) {
-  const place = [pci_address !== id && pci_address, numa_node !== undefined && `NUMA ${numa_node}`];
-  return [el("code", {}, id), el("div", {}, note(place.filter(Boolean).join(", ")))];
-}
-
-/** @param {Device} device */
-function load({ telemetry: { utilization_percent, temperature_c } }) {
+/** @param {{found: [HostView, AllocationPage]} | Ending} data */
+function draw(data) {
+  if (!("found" in data)) return drawEnding(data);
+  const [view, { allocations, next }] = data.found;
+  const { name, devices } = view.host;
+  const all = el("a", { href: addressOf("allocations", { host: name }) }, "Page through all");
   return [
-    format.percent(utilization_percent),
-    temperature_c !== null && note(` ${format.number(temperature_c)} °C`),
-  ];
-}
-
-/** @param {[Host, AllocationPage]} data */
-function draw([host, { allocations, next }]) {
-  const all = el("a", { href: addressOf("allocations", { host: host.name }) }, "Page through all");
-  return [
-    hostFacts(host),
+    conditionList(view),
+    hostFacts(view),
     section(
       "Devices",
-      host.devices.length === 0
-        ? note("None are registered.")
-        : table("Devices", host.devices, [
-            ["Device", identity],
-            ["Model", (device) => device.model ?? device.type],
-            ["Mode", (device) => device.sharing],
-            ["Memory", ({ memory_mib }) => (memory_mib ? format.size(memory_mib) : "–"), "number"],
-            ["Fill", fill, "unbroken"],
-            ["Health", health],
-            [host.state === "stale" ? "Last load" : "Load", load, "number"],
-            ["Holders", (device) => holders(host, device, allocations)],
-          ]),
+      devices.length ? cardTable(view, allocations) : note("None are registered."),
     ),
     section(
       "Allocations",
@@ -144,10 +101,12 @@ function draw([host, { allocations, next }]) {
  * @returns {View}
  */
 export function hostView({ name = "" }) {
-  const panel = new Panel(
-    () => Promise.all([getOne("hosts", name), fetchAllocations({ host: name }, MOST_ALLOCATIONS)]),
-    draw,
-  );
+  const load = () =>
+    Promise.all([
+      get("ui/data/host", { name }),
+      fetchAllocations({ host: name }, MOST_ALLOCATIONS),
+    ]);
+  const panel = new Panel(() => foundOrEnded("host", name, load), draw);
   const events = recentEvents({ host: name });
   return {
     title: name,

@@ -87,7 +87,11 @@ export function hostMap(query) {
   /** @param {HostMap} map */
   function draw({ hosts, matched, total }) {
     element.hidden = total === 0;
-    if (matched === 0) return emptyState("No host matches", "Every word must match. Try fewer.");
+    if (matched === 0)
+      return emptyState(
+        "No host matches",
+        "Every word must match, and those about cards must match one and the same card. Try fewer.",
+      );
     const end = skip + hosts.length;
     const range = hosts.length ? `${format.number(skip + 1)}–${format.number(end)}` : "None";
     const paging = pager(

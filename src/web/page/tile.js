@@ -3,37 +3,47 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { meter, note, stateBadge } from "./widgets.js";
+import { meter, note, troubleBadge } from "./widgets.js";
 
 const MODE_LETTERS = { exclusive: "", hami: "H", mig: "M", unlimited: "U", vgpu: "V" };
-const FAULTS = ["missing", "unhealthy", "duplicate", "unknown_holder", "changed"];
 
-/** @param {string | null | undefined} blocked */
-export const isFault = (blocked) => FAULTS.includes(blocked ?? "");
+/** @typedef {Pick<MapHost, "open" | "conditions">} Standing */
 
-/** @param {MapDevice} device */
-function describe({ name, sharing, fill, blocked, load }) {
+/** @param {{conditions: Trouble[]}} host */
+export const isOutOfTouch = (host) => host.conditions.some((condition) => condition.fault);
+
+/**
+ * @param {MapDevice} device
+ * @param {Standing} host
+ */
+function describe({ name, sharing, fill, waiting, blocked, load }, host) {
   const parts = [
-    `${name} ${sharing}`,
-    fill ? `${fill}% full` : "free",
-    blocked && `blocked: ${format.words(blocked)}`,
+    name,
+    format.sharing(sharing),
+    fill ? `${fill}% in use` : blocked || waiting || !host.open ? "not allocated" : "free",
+    waiting && `kept for ${format.counted(waiting, "waiting allocation")}`,
+    blocked,
+    isOutOfTouch(host) ? "health not known" : !host.open && "its host takes no new work",
     load !== undefined && `load ${format.percent(load)}`,
   ];
   return parts.filter(Boolean).join(", ");
 }
 
-/** @param {MapDevice} device */
-function glyph(device) {
-  const faulty = isFault(device.blocked);
+/**
+ * @param {MapDevice} device
+ * @param {Standing} host
+ */
+function glyph(device, host) {
   const styles = [
     "card",
     !device.gpu && "other",
-    device.blocked && (faulty ? "faulty" : "held-back"),
+    device.faulty ? "faulty" : (device.blocked || !host.open) && "held-back",
+    device.waiting && "awaited",
   ];
-  const mark = faulty ? "!" : MODE_LETTERS[device.sharing];
+  const mark = device.faulty ? "!" : isOutOfTouch(host) ? "?" : MODE_LETTERS[device.sharing];
   return el(
     "span",
-    { class: styles.filter(Boolean).join(" "), role: "img", title: describe(device) },
+    { class: styles.filter(Boolean).join(" "), role: "img", title: describe(device, host) },
     withPart(el("b", {}, mark), device.fill),
     device.load !== undefined && withPart(el("i"), device.load),
   );
@@ -53,44 +63,45 @@ export function hostTile(host) {
   const href = addressOf("host", { name: host.name });
   const more = host.device_count - host.devices.length;
   const models = format.tally(host.devices.map((device) => device.name)) || "no devices";
-  const isClosed = host.state !== "ready";
+  const glyphs = host.devices.map((device) => glyph(device, host));
   return el(
     "a",
-    { href, class: isClosed ? "tile closed" : "tile", "data-key": href },
+    { href, class: host.open ? "tile" : "tile closed", "data-key": href },
     el(
       "span",
       { class: "tile-head" },
-      el("strong", { title: host.name }, host.name),
-      isClosed && stateBadge(host.state),
+      el("strong", { class: "name" }, host.name),
+      host.conditions.map(troubleBadge),
     ),
     note(more ? format.counted(host.device_count, "device") : models),
-    el("span", { class: "cards" }, host.devices.map(glyph), more > 0 && note(`+${more}`)),
+    el("span", { class: "cards" }, glyphs, more > 0 && note(`+${more}`)),
     el("span", { class: "gauges" }, gauge("CPU", host.cpu), gauge("Mem", host.memory)),
   );
 }
 
-/** @type {[string, Partial<MapDevice>][]} */
+/** @type {[string, Partial<MapDevice>, Partial<Standing>?][]} */
 const KEYS = [
   ["free", {}],
-  ["full", { fill: 100 }],
-  ["hami", { sharing: "hami", fill: 50 }],
-  ["mig", { sharing: "mig" }],
-  ["unlimited", { sharing: "unlimited" }],
-  ["vgpu", { sharing: "vgpu" }],
+  ["in use", { fill: 100 }],
+  ["waited for", { waiting: 1 }],
+  ["unavailable", {}, { open: false }],
+  ["health not known", {}, { open: false, conditions: [{ label: "", fault: true }] }],
+  ["faulty", { faulty: true }],
+  [format.sharing("hami"), { sharing: "hami", fill: 50 }],
+  [format.sharing("mig"), { sharing: "mig" }],
+  [format.sharing("unlimited"), { sharing: "unlimited" }],
+  [format.sharing("vgpu"), { sharing: "vgpu" }],
   ["load", { load: 60 }],
-  ["blocked", { blocked: "cordoned" }],
-  ["faulty", { blocked: "unhealthy" }],
   ["not a GPU", { gpu: false }],
 ];
 
 export function legend() {
-  const keys = KEYS.map(([text, traits]) =>
-    el(
-      "li",
-      {},
-      glyph({ name: "card", gpu: true, sharing: "exclusive", fill: 0, ...traits }),
-      text,
-    ),
-  );
+  const keys = KEYS.map(([text, traits, standing]) => {
+    const key = glyph(
+      { name: "card", gpu: true, sharing: "exclusive", fill: 0, ...traits },
+      { open: true, conditions: [], ...standing },
+    );
+    return el("li", {}, key, text);
+  });
   return el("ul", { class: "legend", "aria-hidden": "true" }, keys);
 }

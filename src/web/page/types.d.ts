@@ -34,9 +34,19 @@ interface ModelSummary {
   total: number;
   free: number;
   unavailable: number;
+  held_cards: number;
   free_cards: number;
   stranded_cards: number;
   utilization_percent: Reading;
+}
+
+/** For each state of hosts, how many of them have each further condition. */
+type ConditionCounts = Record<string, Record<string, number>>;
+
+/** A condition of a host or a bar of a card, in the server's words. */
+interface Trouble {
+  label: string;
+  fault: boolean;
 }
 
 interface HostMap {
@@ -47,7 +57,8 @@ interface HostMap {
 
 interface MapHost {
   name: string;
-  state: string;
+  open: boolean;
+  conditions: Trouble[];
   cpu?: number;
   memory?: number;
   device_count: number;
@@ -59,8 +70,34 @@ interface MapDevice {
   gpu: boolean;
   sharing: Sharing;
   fill: number;
+  waiting?: number;
   blocked?: string;
+  faulty?: boolean;
   load?: number;
+}
+
+interface HostView {
+  host: Host;
+  /** One for each of the host's devices. */
+  cards: Card[];
+  conditions: Condition[];
+}
+
+interface Condition extends Trouble {
+  advice: string;
+  since?: string;
+  from?: string;
+  until?: string;
+  reason?: string;
+}
+
+interface Card {
+  fill: number;
+  holders: number;
+  waiting?: number;
+  held_mib: number;
+  held_cores_percent: number;
+  bars: (Trouble & { name: string; advice: string })[];
 }
 
 interface Host {
@@ -70,8 +107,6 @@ interface Host {
   owner?: string;
   source: string;
   labels: Labels;
-  cordon_reason: string | null;
-  platform_state?: string;
   cpu_milli: number;
   cpu_milli_allocated: number;
   memory_mib: number;
@@ -93,10 +128,11 @@ interface Device {
   numa_node?: number;
   sharing: Sharing;
   slots?: number;
-  holders: number;
   memory_mib: number;
+  memory_reserved_mib: number;
   memory_allocated_mib: number;
-  cores_allocated_percent: number;
+  guests?: string[];
+  window?: { from: string; until?: string | null; reason?: string | null };
   blocked: string | null;
   health_reason?: string;
   vgpus_most?: number;
@@ -136,6 +172,8 @@ interface Allocation {
   created_at: string;
   expires_at: string | null;
   degraded: boolean;
+  contested?: boolean;
+  guest?: { name?: string };
   evicted_by: string | null;
   waiting_reason?: string;
   lease_ends_at: string | null;
@@ -350,6 +388,12 @@ interface Resource {
   used: number;
   scope_count: number;
   fullest?: { name: string; used: number };
+}
+
+interface Ending {
+  headline: string;
+  last: LogEvent;
+  eviction: LogEvent | undefined;
 }
 
 interface Rejection {

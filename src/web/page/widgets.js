@@ -31,10 +31,37 @@ export function allocationLinks(ids, count = ids.length) {
  */
 export const badge = (text, tone) => el("span", { class: `badge ${tone}` }, text);
 
+/** @type {Labels} */
+export const STATE_WORDS = {
+  active: "active",
+  reserved: "reserved",
+  moving: "moving",
+  waiting: "waiting for room",
+  queued: "queued",
+};
+
 /** @param {string} state of a host or an allocation */
 export function stateBadge(state) {
   if (state === "ready" || state === "active") return badge(state, "good");
-  return badge(state, state === "stale" ? "bad" : "warn");
+  return badge(STATE_WORDS[state] ?? state, state === "stale" ? "bad" : "warn");
+}
+
+/** @param {Trouble} trouble of a host or a card */
+export const troubleBadge = ({ label, fault }) => badge(label, fault ? "bad" : "warn");
+
+/**
+ * The server's advice, with its `commands` as code. A placeholder in one becomes the name, if a
+ * shell would take that as it is.
+ *
+ * @param {string} text
+ * @param {Labels} names
+ */
+export function withCommands(text, names) {
+  /** @param {string} placeholder */
+  const filled = (placeholder) => names[placeholder]?.match(/^\w[\w.:-]*$/)?.[0] ?? placeholder;
+  return text
+    .split("`")
+    .map((part, i) => (i % 2 ? el("code", {}, part.replace(/\b[A-Z]+\b/g, filled)) : part));
 }
 
 /** @param {number} percent */
