@@ -14,7 +14,7 @@ const char *const sharing_names[SHARING_COUNT] = {"exclusive", "unlimited", "ham
 static const struct {
     const char *name, *label, *phrase, *advice;
 } bars[BAR_COUNT] = {
-    [BAR_NONE] = {"none", "takes work", "takes work"},
+    [BAR_NONE] = {"none", "takes work", "takes work", NULL},
     [BAR_MISSING] = {"missing", "missing", "is unhealthy: it is missing from its host's inventory",
                      "Its host no longer lists it. Put it back, or release what holds it and "
                      "uncordon it, so that it is forgotten."},

@@ -120,6 +120,13 @@ class Pins(DaemonCase):
                 self.assertIn("after 1 move", self.out("drain here"))
                 self.berth("release --", name)
 
+    def test_the_command_works_on_a_cordoned_host_whose_card_is_gone(self):
+        self.berth("place vm --host here --device g1")
+        self.add_host("here", "east", "r1", 1)
+        self.berth("drain here --apply", expect=3)
+        self.follow(self.obstacles()["vm"])
+        self.assertIn("after 1 move", self.out("drain here"))
+
     def test_a_holder_between_states_is_told_its_next_step(self):
         self.berth("place vm --gpus 1 --prefer-host here --movable --ttl 5m")
         self.assertRegex(self.obstacles()["vm"], "^it is reserved.*`berth confirm vm`$")

@@ -1,4 +1,4 @@
-"""The admin tool speaks to people: no codes or names of the API's fields, and no size that misleads."""
+"""The admin tool speaks to people: no codes, no API field names, and no size that misleads."""
 
 import re
 

@@ -183,8 +183,8 @@ int64_t calendar_latest_end(struct placer *placer, struct allocation *allocation
     why[0] = '\0';
     if (!allocation->lease_ends_ms)
         return TIME_NEVER;
-    const struct placement *held;
-    for (size_t at = 0; (held = allocation_part(allocation, at)); at++) {
+    for (size_t at = 0; at < allocation->placements.count + allocation->destination.count; at++) {
+        const struct placement *held = allocation_part(allocation, at);
         mind_window(&limit, held->host_name, held->host->window);
         for (size_t i = 0; i < held->grant_count; i++)
             for (const struct device *card = held->grants[i].device; card;
