@@ -336,8 +336,10 @@ static bool find_plan(struct placer *placer, const struct request *request,
                       const struct eviction_terms *terms, struct plan *plan, struct status *status)
 {
     plan->minimal = true;
-    if (placer_decide(placer, request, &plan->arena, &plan->placements, status))
+    if (placer_decide(placer, request, &plan->arena, &plan->placements, status)) {
+        plan_link_devices(placer->fleet, plan);
         return true;
+    }
     if (status->code != STATUS_NO_FIT)
         return false;
     const struct fleet *fleet = placer->fleet;
