@@ -13,6 +13,10 @@ void ledger_catch_up(struct ledger *ledger, struct instant now);
 /* Never NULL, and replaced by a load. For questions only. */
 struct queue *ledger_queue(const struct ledger *ledger);
 
+/* Whether the limits on waiters let one more in. If not, STATUS_NO_FIT names the limit. */
+bool ledger_queue_has_room(const struct ledger *ledger, const struct request *request,
+                           struct status *status);
+
 struct queue_entry {
     const char *id;
     struct request *request; /* prepared; NULL takes the id out of the books */

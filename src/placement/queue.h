@@ -74,6 +74,11 @@ struct standing {
  * takes milliseconds. If `is_confined`, the reason names only holders of the waiter's project. */
 struct standing queue_standing(struct queue *queue, struct allocation *waiter, bool is_confined);
 
+/* Where a request would stand if it joined the queue now, which it does not. If it would start at
+ * once, `start_ms` is the fleet's time. It has no `earmark`. Fails only for lack of memory. */
+bool queue_foretell(struct queue *queue, struct request *request, bool is_confined,
+                    struct standing *standing, struct status *status);
+
 /* Of all earmarks. */
 int64_t queue_idle_cards(const struct queue *queue);
 

@@ -25,21 +25,26 @@ static bool project_has_room(const struct fleet *fleet, const char *project, int
     return count < most;
 }
 
-bool queueing_admits(const struct transaction *tx, const struct request *request)
+bool ledger_queue_has_room(const struct ledger *ledger, const struct request *request,
+                           struct status *status)
 {
-    const struct ledger_options *options = &tx->ledger->options;
-    if (!project_has_room(tx->fleet, request->project, options->waiters_per_project))
-        return status_fail(tx->status, STATUS_NO_FIT,
+    const struct ledger_options *options = &ledger->options;
+    if (!project_has_room(ledger->fleet, request->project, options->waiters_per_project))
+        return status_fail(status, STATUS_NO_FIT,
                            "it does not fit now, and project %s has as many requests in the queue "
                            "as [queue] waiters_per_project allows (%s)",
                            request->project, text_grouped(options->waiters_per_project).text);
-    if (count_queued(tx->fleet) >= options->waiters)
-        return status_fail(
-            tx->status, STATUS_NO_FIT,
-            "it does not fit now, and the queue has as many requests as [queue] waiters "
-            "allows (%s)",
-            text_grouped(options->waiters).text);
-    return queue_admits(tx->ledger->queue, request, tx->status);
+    return count_queued(ledger->fleet) < options->waiters ||
+           status_fail(status, STATUS_NO_FIT,
+                       "it does not fit now, and the queue has as many requests as [queue] waiters "
+                       "allows (%s)",
+                       text_grouped(options->waiters).text);
+}
+
+bool queueing_admits(const struct transaction *tx, const struct request *request)
+{
+    return ledger_queue_has_room(tx->ledger, request, tx->status) &&
+           queue_admits(tx->ledger->queue, request, tx->status);
 }
 
 struct pass {

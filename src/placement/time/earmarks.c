@@ -146,6 +146,21 @@ static bool replace(struct queue *queue, struct allocation *waiter, struct promi
     return true;
 }
 
+struct seeking earmark_seeking(const struct queue *queue, const struct wait *wait,
+                               struct arena *arena, struct status *status)
+{
+    return (struct seeking){queue->placer,
+                            wait->waiter->request,
+                            {.overlooks_behind = true},
+                            queue->fleet->now_ms,
+                            .length_ms = wait->is_joint ? TIME_NEVER : 0,
+                            .loan_ms = queue->options.loan_seconds * 1000,
+                            .before_ms = wait->is_passed_over ? TIME_VAGUE : 0,
+                            .visits = visits_for(wait->waiter->request),
+                            .arena = arena,
+                            .status = status};
+}
+
 static bool find_place(struct queue *queue, struct allocation *waiter, bool only_changed,
                        int64_t *visits, struct status *status)
 {
@@ -159,20 +174,10 @@ static bool find_place(struct queue *queue, struct allocation *waiter, bool only
     if (why.code == STATUS_NO_MEMORY)
         return status_no_memory(status);
     struct arena arena = {0};
-    struct seeking seeking = {queue->placer,
-                              waiter->request,
-                              terms,
-                              now_ms,
-                              .length_ms = wait->is_joint ? TIME_NEVER : 0,
-                              .loan_ms = queue->options.loan_seconds * 1000,
-                              .before_ms = holds                  ? old->span.from_ms
-                                           : wait->is_passed_over ? TIME_VAGUE
-                                                                  : 0,
-                              .old = old,
-                              .only_changed = only_changed && (!old || holds || old->is_vague),
-                              .visits = visits_for(waiter->request),
-                              .arena = &arena,
-                              .status = &why};
+    struct seeking seeking = earmark_seeking(queue, wait, &arena, &why);
+    seeking.before_ms = holds ? old->span.from_ms : seeking.before_ms;
+    seeking.old = old;
+    seeking.only_changed = only_changed && (!old || holds || old->is_vague);
     struct promise found;
     if (old)
         old->is_suspended = true;

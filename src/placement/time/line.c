@@ -47,6 +47,15 @@ static void read_request(const struct fleet *fleet, struct wait *wait)
     wait->is_due = true;
 }
 
+struct turn line_turn_of(const struct fleet *fleet, struct allocation *waiter, struct wait *wait)
+{
+    *wait = (struct wait){.waiter = waiter, .generation = waiter->generation};
+    waiter->in_line = &wait->waiter;
+    read_request(fleet, wait);
+    return (struct turn){wait, 0, waiter->created_ms,
+                         waiter->goes_first ? INT32_MAX : waiter->request->priority};
+}
+
 static void put_by(struct line *line, struct wait *wait)
 {
     wait->next_spare = line->spare;
@@ -97,12 +106,7 @@ bool line_take_in(struct line *line, const struct fleet *fleet, bool reads_all)
             return false;
         struct wait *wait = line->spare;
         line->spare = wait->next_spare;
-        *wait = (struct wait){.waiter = waiter, .generation = waiter->generation};
-        waiter->in_line = &wait->waiter;
-        read_request(fleet, wait);
-        line->turns[line->count++] =
-            (struct turn){wait, 0, waiter->created_ms,
-                          waiter->goes_first ? INT32_MAX : waiter->request->priority};
+        line->turns[line->count++] = line_turn_of(fleet, waiter, wait);
     }
     return true;
 }

@@ -54,6 +54,9 @@ static inline struct wait *wait_of(const struct allocation *waiter)
     return (struct wait *)waiter->in_line;
 }
 
+/* Fills in a newcomer's wait. */
+struct turn line_turn_of(const struct fleet *fleet, struct allocation *waiter, struct wait *wait);
+
 /* Closes the gaps of those who have left. */
 void line_close_up(struct line *line);
 /* The same, and puts newcomers at the end. After a change of quotas, `reads_all` reads every

@@ -124,7 +124,7 @@ static bool decide(struct pass *pass, struct allocation *waiter, struct terms te
     const int64_t looks = search_looks_left(query.search);
     bool fits = is_open && placer_decide_query(&query, arena, placements, why);
     const struct rule *refusing = is_open && !fits ? query_refused_by(&query) : NULL;
-    wait_of(waiter)->is_refused = refusing && !refusing->counts_resources;
+    wait_of(waiter)->is_refused = refusal_bars_earmark(refusing);
     wait_of(waiter)->is_rationed = query.quota && (query.budgeted || refusing);
     if (!fits && !wait_of(waiter)->earmark)
         pass->steps_left -= STEPS_OF_A_TRY + search_steps_taken(query.search) + looks -

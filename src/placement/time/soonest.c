@@ -570,13 +570,20 @@ static void explain_never(struct sweep *sweep)
         !future_leave(&future, seeking->status) || seeking->status->code != STATUS_NO_FIT;
 }
 
-bool soonest_ever(struct placer *placer, const struct request *request, struct status *status)
+enum idle_question {
+    IDLE_AND_OPEN, /* as if all took work. A no is explained. */
+    IDLE_AS_IT_IS,
+    IDLE_BUT_CLOSED /* as the first, but a yes is explained too: by what is closed */
+};
+
+static bool fits_when_idle(struct placer *placer, const struct request *request,
+                           enum idle_question question, struct status *status)
 {
     struct arena arena = {0};
     struct seeking seeking = {placer,
                               request,
                               {.overlooks_promises = true,
-                               .overlooks_state = true,
+                               .overlooks_state = question != IDLE_AS_IT_IS,
                                .has_whole_quota = true,
                                .has_whole_budget = true},
                               .from_ms = placer->fleet->now_ms,
@@ -586,10 +593,31 @@ bool soonest_ever(struct placer *placer, const struct request *request, struct s
     struct sweep sweep;
     struct promise found;
     bool fits = open_sweep(&sweep, &seeking) && find_place(&sweep, 0, &found);
-    if (!fits && !sweep.has_failed)
+    if (fits && question == IDLE_BUT_CLOSED) {
+        seeking.terms.overlooks_state = false;
+        sweep.samples.count = 0;
+    }
+    if (!sweep.has_failed && (fits ? question == IDLE_BUT_CLOSED : question != IDLE_AS_IT_IS))
         explain_never(&sweep);
     arena_clear(&arena);
     return close_sweep(&sweep, fits);
+}
+
+bool soonest_ever(struct placer *placer, const struct request *request, struct status *status)
+{
+    return fits_when_idle(placer, request, IDLE_AND_OPEN, status);
+}
+
+bool soonest_on_open_hosts(struct placer *placer, const struct request *request,
+                           struct status *status)
+{
+    return fits_when_idle(placer, request, IDLE_AS_IT_IS, status);
+}
+
+bool soonest_on_closed_hosts(struct placer *placer, const struct request *request,
+                             struct status *status)
+{
+    return fits_when_idle(placer, request, IDLE_BUT_CLOSED, status);
 }
 
 bool soonest_holds(struct placer *placer, struct promise *promise, struct terms terms,

@@ -32,6 +32,13 @@ bool soonest_find(struct seeking *seeking, struct promise *found);
 /* Whether it would fit if nobody held anything. If not, STATUS_NO_FIT has the reason. */
 bool soonest_ever(struct placer *placer, const struct request *request, struct status *status);
 
+/* The same without what is cordoned, faulty or due for maintenance, and without a reason. */
+bool soonest_on_open_hosts(struct placer *placer, const struct request *request,
+                           struct status *status);
+/* soonest_ever, after that has said no. With a yes, the status tells what is closed. */
+bool soonest_on_closed_hosts(struct placer *placer, const struct request *request,
+                             struct status *status);
+
 /* Whether a promise that has a time can be kept where it is. Fails as placer_check does. */
 bool soonest_holds(struct placer *placer, struct promise *promise, struct terms terms,
                    struct status *status);

@@ -5,6 +5,7 @@
 #include "placement/rule.h"
 #include "placement/time/order.h"
 #include "placement/time/outlook.h"
+#include "placement/time/soonest.h"
 
 enum {
     EARMARK_SLOTS = 2 * EARMARK_LIMIT, /* with those that a pass has yet to drop */
@@ -55,6 +56,14 @@ static inline int64_t visits_for(const struct request *request)
     return 512 + 16 * (int64_t)request->instances;
 }
 
+/* For the rule that refuses a request wherever it might go, or NULL. A counted resource can be
+ * kept.
+ */
+static inline bool refusal_bars_earmark(const struct rule *rule)
+{
+    return rule && !rule->counts_resources;
+}
+
 /* earmarks.c */
 
 /* Drops the earmarks of those who wait no more, and marks the others as behind. Every waiter must
@@ -71,6 +80,10 @@ struct earmark_room {
 struct earmark_room earmarks_room(const struct queue *queue, uint64_t pool);
 /* The best position that the waiter of an earmark which is behind had, or INT32_MAX. */
 int32_t earmarks_first_behind(const struct queue *queue);
+
+/* The search for a waiter's first earmark. */
+struct seeking earmark_seeking(const struct queue *queue, const struct wait *wait,
+                               struct arena *arena, struct status *status);
 
 /* Gives the waiter the soonest place that those ahead leave, unless its own is as good, or none.
  * Adds the visits that it took. False only when memory runs out. */

@@ -3,6 +3,7 @@
 
 #include "model/resource.h"
 #include "placement/calendar.h"
+#include "placement/prospect.h"
 #include "support/suite.h"
 #include "timeline.h"
 
@@ -252,6 +253,73 @@ static void it_admits_what_would_fit_an_idle_fleet(void)
     CHECK(answers[false] > 1000 && answers[true] > 1000);
 }
 
+static bool note_grant(void *context, struct allocation *waiter,
+                       const struct placements *placements, struct status *status)
+{
+    (void)placements;
+    *(struct allocation **)context = waiter;
+    return status_fail(status, STATUS_FAILED, "the first grant ends the pass");
+}
+
+static struct digest all_standings(struct timeline *timeline)
+{
+    struct digest all = {0};
+    digest_numbers(&all, (int64_t)timeline->fleet->openings, queue_needs_pass(timeline->queue));
+    WAITER_FOREACH(waiter, timeline)
+    {
+        const struct standing standing = queue_standing(timeline->queue, waiter, false);
+        digest_numbers(&all, standing.position, standing.start_ms,
+                       standing.earmark && standing.earmark->is_behind);
+        digest_text(&all, standing.reason);
+    }
+    return all;
+}
+
+/* One for each day, since the newcomer stays in the queue. */
+static void a_newcomer_gets_what_was_foretold(void)
+{
+    int at_once = 0, timed = 0, untimed = 0, overtaking = 0;
+    for (uint64_t seed = 1; seed <= 2 * DAYS; seed++) {
+        struct timeline *timeline = timeline_run(seed, (struct onlooker){0});
+        struct request *request = NULL;
+        enum prospect prospect = PROSPECT_FITS;
+        struct status status;
+        for (int i = 0; i < 30 && (prospect == PROSPECT_FITS || prospect == PROSPECT_NEVER); i++) {
+            request_free(request);
+            request = timeline_request(timeline);
+            REQUIRE(prospect_of(timeline->placer, request, &prospect, &status));
+            CHECK_SEED(prospect == PROSPECT_FITS ||
+                           (prospect != PROSPECT_NEVER) ==
+                               queue_admits(timeline->queue, request, &status),
+                       seed);
+        }
+        if (prospect == PROSPECT_BUSY || prospect == PROSPECT_CLOSED) {
+            const struct digest before = all_standings(timeline);
+            struct standing told;
+            REQUIRE(queue_foretell(timeline->queue, request, false, &told, &status));
+            CHECK_SEED(digest_equal(all_standings(timeline), before), seed);
+
+            struct allocation *waiter = allocation_new("new", request), *started = NULL;
+            waiter->state = ALLOCATION_QUEUED;
+            waiter->created_ms = timeline->fleet->now_ms;
+            waiter->generation = timeline->allocations + 1;
+            fleet_add_allocation(timeline->fleet, waiter);
+            queue_serve(timeline->queue, note_grant, (void *)&started, &status);
+            const struct standing got = queue_standing(timeline->queue, waiter, false);
+            CHECK_SEED((told.start_ms == timeline->fleet->now_ms) == (started == waiter), seed);
+            CHECK_SEED(started || (got.position == told.position && got.start_ms == told.start_ms),
+                       seed);
+            at_once += started == waiter;
+            timed += !started && told.start_ms;
+            untimed += !started && !told.start_ms;
+            overtaking += !started && timeline_next_waiter(timeline, waiter);
+        }
+        request_free(request);
+        timeline_free(timeline);
+    }
+    CHECK(at_once > 2 && timed > 100 && untimed > 100 && overtaking > 100);
+}
+
 int main(void)
 {
     const struct test tests[] = {
@@ -261,6 +329,7 @@ int main(void)
         TEST(nor_for_a_pass_that_runs_out_of_memory),
         TEST(every_waiter_starts_once_the_holders_leave),
         TEST(it_admits_what_would_fit_an_idle_fleet),
+        TEST(a_newcomer_gets_what_was_foretold),
     };
     return RUN_SUITE(tests);
 }
