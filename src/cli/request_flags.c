@@ -34,36 +34,18 @@ const struct record_flags request_flags[] = {{&entry_extras, true},
                                              {&request_extras, false},
                                              {0}};
 
-static bool read_percent(struct invocation *call, const char *flag, int64_t least, int32_t *percent)
-{
-    const char *text = flag_text(call, flag + 2);
-    if (!text)
-        return true;
-    size_t length = strlen(text);
-    const char *number =
-        arena_format(call->arena, "%.*s", (int)length - (length && text[length - 1] == '%'), text);
-    int64_t value;
-    if (!number)
-        return status_no_memory(&call->status);
-    if (!units_parse_integer(number, least, 100, flag, &value, &call->status))
-        return verb_blame_usage(call);
-    *percent = (int32_t)value;
-    return true;
-}
-
 static bool read_share(struct invocation *call, struct entry *entry)
 {
-    const char *memory = flag_text(call, "share-memory");
-    if (memory) {
-        entry->memory_mib = entry->memory_percent = 0;
-        if (strchr(memory, '%') ? !read_percent(call, "--share-memory", 1, &entry->memory_percent)
-                                : !flag_mib(call, "share-memory", &entry->memory_mib))
-            return false;
-    }
+    const char *memory = flag_text(call, "share-memory"), *cores = flag_text(call, "share-cores");
+    if (memory && !units_parse_share(memory, "--share-memory", &entry->memory_mib,
+                                     &entry->memory_percent, &call->status))
+        return verb_blame_usage(call);
     if (entry->count && entry->sharing == SHARING_HAMI && !entry->memory_mib &&
         !entry->memory_percent)
         return verb_misuse(call, "a hami share needs --share-memory, such as 8GiB or 50%%");
-    return read_percent(call, "--share-cores", 0, &entry->cores_percent);
+    return !cores ||
+           units_parse_percent(cores, 0, "--share-cores", &entry->cores_percent, &call->status) ||
+           verb_blame_usage(call);
 }
 
 static bool asks_for_share(const struct invocation *call)

@@ -77,17 +77,22 @@ static struct poptOption *build_table(const struct specs *specs)
     return specs->arena->failed ? NULL : table;
 }
 
+const char *options_unpaste(const char *text, struct arena *arena)
+{
+    char *copy = (char *)arena_text(arena, text);
+    return copy && plain_spaces(copy) < strlen(text) ? text_trim(copy) : copy;
+}
+
 /* `placeholder` is the help's word for the text. A file's name is kept as it is. */
 static const char *unpaste(const char *text, const char *placeholder, struct arena *arena)
 {
-    char *copy = (char *)arena_text(arena, text);
-    if (!copy || !placeholder)
-        return copy;
+    if (!placeholder)
+        return arena_text(arena, text);
     static const char *const verbatim[] = {"FILE", "DIR", "PATH", "BACKUP", "URL", "TEXT"};
     for (size_t i = 0; i < COUNT_OF(verbatim); i++)
         if (strstr(placeholder, verbatim[i]))
-            return copy;
-    return plain_spaces(copy) < strlen(text) ? text_trim(copy) : copy;
+            return arena_text(arena, text);
+    return options_unpaste(text, arena);
 }
 
 /* The shell does not end a word at a no-break space. */

@@ -70,6 +70,9 @@ bool options_has(const struct options *options, const char *name);
  * arena, which records a lack of memory. */
 struct names options_list(struct options *options, const char *name);
 
+/* A copy without the odd spaces and invisible marks of pasted text, as a flag's value is read. */
+const char *options_unpaste(const char *text, struct arena *arena);
+
 /* Prints a fault of usage with a pointer to --help, and returns EXIT_USAGE. */
 enum exit_status options_misuse(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -197,6 +197,33 @@ bool units_parse_mib(const char *text, const char *bare_unit, const char *field,
            deliver(scale(&number, bytes, MIB), LIMIT_AMOUNT, text, field, mib, status);
 }
 
+bool units_parse_percent(const char *text, int64_t least, const char *field, int32_t *percent,
+                         struct status *status)
+{
+    size_t length = strlen(text);
+    char number[STATUS_DETAIL_SIZE] = "";
+    if (length >= sizeof number)
+        return refuse(text, field, "is not a whole number", status);
+    memcpy(number, text, length - (length && text[length - 1] == '%'));
+    int64_t value = 0;
+    if (!units_parse_integer(number, least, 100, field, &value, status))
+        return false;
+    *percent = (int32_t)value;
+    return true;
+}
+
+bool units_parse_share(const char *text, const char *field, int64_t *mib, int32_t *percent,
+                       struct status *status)
+{
+    bool is_percent = strchr(text, '%') != NULL;
+    if (is_percent ? !units_parse_percent(text, 1, field, percent, status)
+                   : !units_parse_mib(text, NULL, field, mib, status))
+        return false;
+    *mib = is_percent ? 0 : *mib;
+    *percent = is_percent ? *percent : 0;
+    return true;
+}
+
 bool units_parse_cpu_milli(const char *text, const char *field, int64_t *cpu_milli,
                            struct status *status)
 {

@@ -20,6 +20,14 @@ bool units_parse_decimal(const char *text, const char *field, double *value, str
 bool units_parse_mib(const char *text, const char *bare_unit, const char *field, int64_t *mib,
                      struct status *status);
 
+/* "25" or "25%", up to 100. */
+bool units_parse_percent(const char *text, int64_t least, const char *field, int32_t *percent,
+                         struct status *status);
+
+/* A part of a card's memory, "8GiB" or "50%". The other result becomes 0. */
+bool units_parse_share(const char *text, const char *field, int64_t *mib, int32_t *percent,
+                       struct status *status);
+
 /* Cores, or thousandths with "m": "8", "0.5", "500m". */
 bool units_parse_cpu_milli(const char *text, const char *field, int64_t *cpu_milli,
                            struct status *status);
