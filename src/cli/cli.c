@@ -143,6 +143,8 @@ static enum exit_status report_failure(struct invocation *call, const struct com
         session_print_json(call, problem);
     else
         describe_rejections(call, json_get(problem, "rejections"), stderr);
+    if (call->advice)
+        fputs(call->advice, stderr);
     return code == STATUS_NO_FIT ? EXIT_NO_FIT : EXIT_FAILED;
 }
 

@@ -34,6 +34,7 @@ struct invocation {
     bool json;           /* --json was given */
     struct status status;
     const char *excerpt;     /* optional: escaped lines that follow the fault */
+    const char *advice;      /* optional: escaped lines that end the report of a refusal */
     bool misused;            /* the fault is in the command line */
     struct session *session; /* see cli/session.h */
 };

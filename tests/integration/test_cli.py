@@ -187,8 +187,8 @@ class Placing(FleetCase):
         self.assertEqual(problem["code"], "no_fit")
         expected = [[r["predicate"], str(r["hosts"]), r["example"]] for r in problem["rejections"]]
         self.assertEqual(len(expected), 2)
-        self.assertEqual(rows(self.berth(f"place {flags}", expect=3).stderr)[-2:], expected)
-        self.assertEqual(rows(self.out("explain --gpus 5 --zone east", expect=3))[-2:], expected)
+        self.assertEqual(rows(self.berth(f"place {flags}", expect=3).stderr)[3:5], expected)
+        self.assertEqual(rows(self.out("explain --gpus 5 --zone east", expect=3))[3:5], expected)
 
     def test_explain_ranks_and_books_nothing(self):
         ranking = rows(self.out("explain --model a100 --prefer-host gpu-2 --limit 1"))

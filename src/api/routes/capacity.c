@@ -1,6 +1,7 @@
 /* Questions about what is free, which change nothing. */
 #include <math.h>
 
+#include "api/advice.h"
 #include "api/routes/routes.h"
 #include "api/summary.h"
 #include "model/card_name.h"
@@ -113,6 +114,19 @@ static void route_rank(struct exchange *exchange)
     exchange_finish(exchange, ok, 200);
 }
 
+static void route_advise(struct exchange *exchange)
+{
+    struct advice advice = {0};
+    bool ok = exchange_read_dry_run(exchange) && advice_find(exchange, &advice);
+    if (ok) {
+        json_begin_object(&exchange->json, NULL);
+        advice_write(exchange, &advice, NULL, NULL);
+        json_end_object(&exchange->json);
+    }
+    advice_clear(&advice);
+    exchange_finish(exchange, ok, 200);
+}
+
 static void write_best_host(struct json_writer *reply, const struct fleet_summary *summary)
 {
     if (!summary->best_host) {
@@ -192,6 +206,7 @@ const struct route capacity_routes[] = {
     {"GET", "/v1/device-counts", route_count_devices, ADMIT_READERS,
      .query = "sharing min_memory_mib host model type vgpu_profile"},
     {"POST", "/v1/candidates", route_rank, ADMIT_READERS, BODY_DOCUMENT, .query = "limit"},
+    {"POST", "/v1/advice", route_advise, ADMIT_READERS, .body_limit = BODY_DOCUMENT},
     {"GET", "/v1/fleet", route_get_fleet, .admits = ADMIT_READERS},
     {0},
 };

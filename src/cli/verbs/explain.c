@@ -1,4 +1,5 @@
 #include "cli/describe.h"
+#include "cli/next_steps.h"
 #include "cli/request_flags.h"
 #include "cli/session.h"
 #include "cli/table.h"
@@ -52,14 +53,19 @@ static bool run(struct invocation *call)
 {
     int64_t limit = DEFAULT_CANDIDATES;
     struct json report;
+    struct json_writer *body = session_body(call);
     if (!flag_integer(call, "limit", 1, INT32_MAX, &limit) ||
-        !request_flags_write(call, NULL, session_body(call)) ||
-        !session_ask(call, "POST", session_query_number(call, "/v1/candidates", "limit", limit),
+        !request_flags_write(call, NULL, body))
+        return false;
+    const char *request = arena_text(call->arena, json_writer_text(body, &call->status));
+    if (!session_ask(call, "POST", session_query_number(call, "/v1/candidates", "limit", limit),
                      &report))
         return false;
     int64_t feasible = json_amount(json_required(json_get(report, "feasible")));
     if (call->json ? !session_print_json(call, report) : !print_ranking(call, report, feasible))
         return false;
+    if (!feasible || member_count(report, "rejections"))
+        fputs(next_steps(call, NULL, request), stdout);
     return feasible || verb_end_quietly(call, STATUS_NO_FIT);
 }
 

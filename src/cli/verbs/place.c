@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/describe.h"
+#include "cli/next_steps.h"
 #include "cli/request_flags.h"
 #include "cli/session.h"
 #include "cli/turn.h"
@@ -19,9 +20,15 @@ static bool place(struct invocation *call)
     bool waits = flag_given(call, "wait");
     if (waits && !flag_given(call, "queue") && !flag_given(call, "request"))
         return verb_misuse(call, "--wait: needs --queue");
-    if (!request_flags_write(call, NULL, session_body(call)) ||
-        !session_change(call, "PUT", allocation_path(call), &allocation))
+    struct json_writer *body = session_body(call);
+    if (!request_flags_write(call, NULL, body))
         return false;
+    const char *request = arena_text(call->arena, json_writer_text(body, &call->status));
+    if (!session_change(call, "PUT", allocation_path(call), &allocation)) {
+        if (call->status.code == STATUS_NO_FIT)
+            call->advice = next_steps(call, verb_operand(call, 0), request);
+        return false;
+    }
     if (call->session->http_status == 200 && !call->json)
         fputs("This request was already placed under this id.\n", stderr);
     const struct patience patience = {
@@ -40,7 +47,8 @@ const struct verb place_verb = {
     {.name = "berth place",
      .operands = "ID",
      .summary = "Choose a host and cards for a workload, and book them.",
-     .details = "Repeating the command is safe. If nothing fits, it says why and exits with 3.\n"
+     .details = "Repeating the command is safe. If nothing fits, it says why, whether waiting\n"
+                "would help and what to do next, and exits with 3.\n"
                 "With --queue it joins the queue instead, and stays there if --wait is cut off.\n",
      .examples = "berth place vm-1 --gpus 2 --min-memory 40GiB --model A100\n"
                  "berth place notebook --share-memory 8GiB --share-cores 25 --ttl 5m\n"
