@@ -379,6 +379,21 @@ paths:
               schema: {$ref: "#/components/schemas/Ranking"}
         "422": {$ref: "#/components/responses/SearchLimit"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/advice:
+    post:
+      operationId: advise
+      summary: Say whether waiting would help a request, and what to do next, changing nothing
+      description: It may search for a plan, so ask it after a refusal and not before each request.
+      x-admits: [admin, scheduler, project, viewer]
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200":
+          description: The verdict for all instances, and the steps that are open.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Advice"}
+        "422": {$ref: "#/components/responses/SearchLimit"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/fleet:
     get:
       operationId: getFleet
@@ -1435,6 +1450,21 @@ paths:
       responses:
         "200": {description: The days., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /ui/data/fit:
+    post:
+      operationId: askPageFit
+      summary: Read the web page's form, and answer "Would this fit?"
+      description: It is the page's own and changes with it. Other clients use `/v1/advice`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /ui/data/map:
     get:
       operationId: getPageMap
@@ -2404,6 +2434,37 @@ components:
                 additionalProperties: {type: number}
               devices: {$ref: "#/components/schemas/Grants"}
         rejections: {$ref: "#/components/schemas/Rejections"}
+    Advice:
+      type: object
+      required: [verdict, detail, steps]
+      properties:
+        verdict:
+          enum: [fits, busy, closed, never]
+          description: >-
+            `busy`: it would fit if nobody held anything. `closed`: only if cordoned or faulty
+            hardware took work too. `never`: not even then, so it cannot wait.
+        detail: {type: string, description: The verdict in sentences.}
+        steps:
+          type: array
+          description: Pass over a step whose action you do not know.
+          items:
+            type: object
+            required: [action, detail, request]
+            properties:
+              action:
+                enum: [place, queue, plan, change]
+                description: >-
+                  A `plan` is for `POST /v1/plans`, and is not offered to a project's token. A
+                  `change` asks for less in one field, and fits now unless it has gained `queue`.
+              detail: {type: string}
+              request: {$ref: "#/components/schemas/Request"}
+              position:
+                type: integer
+                description: The place that it would get in the queue. Absent if it would start at once.
+              start_estimate:
+                type: string
+                format: date-time
+                description: The estimate that it would get there, if any.
     Rejections:
       type: array
       items:

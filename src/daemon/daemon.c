@@ -35,6 +35,7 @@ static const struct mount mounts[] = {
     {.routes = timeline_routes},
     {.routes = project_routes},
     {.routes = card_hours_routes},
+    {.routes = fit_routes},
     {.routes = cloudpods_routes},
     {.adapter = &kube_adapter},
 };

@@ -14,6 +14,7 @@ extern const struct route card_hours_routes[];
 
 /* From `project` or `no_project`, and kept to the caller's: NULL for all, and "" for none. */
 bool web_read_project(struct exchange *exchange, const char **project);
+extern const struct route fit_routes[];
 
 struct web_file {
     const char *name;

@@ -93,6 +93,8 @@ class Tour(ContractCase):
         for name in fixture("request")["uses"]:
             api.put(f"/v1/resources/{name}", {"limit": 5000})
         api.post("/v1/candidates", fixture("request"))
+        api.post("/v1/advice", fixture("request"))
+        api.post("/ui/data/fit", {"form": {"gpus": "1"}})
         self.assertEqual(api.send("PUT", "/v1/allocations/vm", fixture("request")).code, "no_fit")
         request = ONE_GPU | {"ttl_seconds": 600, "project": "ml", "owner": "kvm"}
         api.put("/v1/allocations/vm", request)

@@ -36,6 +36,7 @@ BODIES = [
     *({"hosts": [host]} for host in HOSTS),
     {"owner": "us", "workloads": ["plain"]},
     {"lease_seconds": 3600},
+    {"form": {"gpus": "2", "priority": "9"}},
     booking(1),
     booking(5),
     {"isolated_devices": [{"model": "NVIDIA A100"}], "count": 99},

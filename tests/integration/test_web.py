@@ -260,14 +260,14 @@ class Tokens(PageCase):
         self.refresh()
         self.expect("Your token was revoked")
 
-    def test_a_project_sees_only_its_holders_and_gets_no_guess_for_a_batch(self):
+    def test_a_project_sees_only_its_holders_and_gets_a_verdict_for_a_batch(self):
         self.place("theirs", "a", project="b")
         self.open("host", name="a")
         self.sign_in(self.token("team", role="scheduler", project="a"))
         self.expect("1 not shown")
         self.assertNotIn("theirs", self.browser.page_source)
         self.open("fit", instances=2)
-        self.expect("Not known")
+        self.expect("Not now")
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ export const get = (path, query = {}) => callInSession(path + queryText(query));
 /**
  * The page only asks: no POST of its own changes anything.
  *
- * @param {"v1/candidates" | "v1/plans"} path
+ * @param {"ui/data/fit"} path
  * @param {string} request
  */
 export const ask = (path, request) => callInSession(path, request);

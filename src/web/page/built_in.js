@@ -29,7 +29,12 @@ const PURPOSES = {
   unhealthy: "No card is sick or missing.",
   timed_cordon: "No planned maintenance begins before the lease ends.",
   kept: "Nothing is taken that is kept for a waiter or a booking.",
+  instances: "There is room for all its instances.",
+  search_limit: "The search comes to an answer in the time allowed.",
 };
+
+/** @param {string} name of a rule in a refusal. A site's own has no purpose here. */
+export const purposeOf = (name) => (Object.hasOwn(PURPOSES, name) ? PURPOSES[name] : undefined);
 
 /** @param {{rules: {name: string, built_in: boolean}[]}} chain */
 function draw({ rules }) {

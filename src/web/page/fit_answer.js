@@ -1,71 +1,29 @@
-// The answer to "would this fit?": a verdict, and the ranking, the reasons or the plan behind it.
+// The answer to "would this fit?": a verdict, the next steps, and the ranking or the reasons.
 
+import { addressOf } from "./address.js";
 import { grantList, placementTable } from "./allocation.js";
 import { hostLinks } from "./allocations.js";
-import { ask, Problem } from "./api.js";
+import { purposeOf } from "./built_in.js";
+import { commandBox } from "./command.js";
 import { el } from "./dom.js";
+import { understood } from "./fit_request.js";
 import * as format from "./format.js";
-import { badge, linkTo, note, section, table } from "./widgets.js";
+import { badge, emptyState, linkTo, moment, note, section, table } from "./widgets.js";
 
 /**
- * @typedef {object} Answer
- * @property {number} instances
- * @property {Ranking} ranking for one instance
- * @property {Plan} [plan] for all of them
- * @property {Problem} [refusal] why there is no plan
+ * @param {FitAnswer} answer
+ * @returns {[tone: "good" | "warn" | "bad", headline: string, explanation?: string]}
  */
-
-/**
- * A ranking is for one instance, so only a plan can say that several fit together.
- *
- * @param {string} request
- * @returns {Promise<Answer>}
- */
-export async function askAbout(request) {
-  /** @type {Ranking} */
-  const ranking = await ask("v1/candidates", request);
-  /** @type {number} */
-  const instances = JSON.parse(request).instances ?? 1;
-  if (instances === 1 && ranking.feasible > 0) return { instances, ranking };
-  try {
-    return { instances, ranking, plan: await ask("v1/plans", request) };
-  } catch (error) {
-    if (error instanceof Problem && ["no_fit", "search_limit", "forbidden"].includes(error.code)) {
-      return { instances, ranking, refusal: error };
-    }
-    throw error;
+function headline({ verdict, detail, request, ranking }) {
+  const instances = request?.instances ?? 1;
+  if (verdict === "busy") return ["warn", "Not now", detail];
+  if (verdict === "closed") return ["bad", "Not until hardware is back in service", detail];
+  if (verdict === "never") return ["bad", "It can never fit as it is", detail];
+  if (!verdict) {
+    return ["warn", "Not known", "The search gave up. Ask for fewer instances or simpler cards."];
   }
-}
-
-/** @param {Plan} plan */
-const makesRoom = (plan) => plan.moves.length + plan.evictions.length > 0;
-
-/**
- * @param {Answer} answer
- * @returns {[tone: "good" | "warn" | "bad", headline: string, explanation: string]}
- */
-function verdict({ instances, ranking, plan, refusal }) {
-  const hosts = format.counted(ranking.feasible, "host");
-  if (plan && makesRoom(plan)) {
-    const steps = [
-      plan.moves.length && format.counted(plan.moves.length, "move"),
-      plan.evictions.length && format.counted(plan.evictions.length, "eviction"),
-    ];
-    return ["warn", "Not now", `It would fit after ${steps.filter(Boolean).join(" and ")}.`];
-  }
-  if (!refusal) {
-    if (instances > 1) return ["good", "It fits", `There is room for all ${instances} instances.`];
-    if (ranking.feasible > 0) return ["good", "It fits", `${hosts} can take it.`];
-    return ["warn", "Check again", "The fleet changed while the answer was worked out."];
-  }
-  if (refusal.code === "no_fit") {
-    const some = ranking.feasible > 0 ? `There is no room for all ${instances} instances. ` : "";
-    return ["bad", "It does not fit", `${some}Nothing that may be moved or evicted would help.`];
-  }
-  const cause = refusal.code === "forbidden" ? "This token may not plan" : "The search gave up";
-  return ranking.feasible > 0
-    ? ["warn", "Not known", `${hosts} can take one instance. ${cause}, so all may or may not fit.`]
-    : ["bad", "It does not fit", `${cause}, so there may still be a way to make room.`];
+  if (instances > 1) return ["good", "It fits", `There is room for all ${instances} instances.`];
+  return ["good", "It fits", ranking && `${format.counted(ranking.feasible, "host")} can take it.`];
 }
 
 /**
@@ -90,9 +48,12 @@ function rankingTable({ candidates }) {
 
 /** @param {Rejection[]} rejections */
 function reasonTable(rejections) {
+  /** @param {Rejection} rejection */
+  const test = ({ predicate }) =>
+    purposeOf(predicate) ?? ["The site's rule ", el("bdi", {}, predicate)];
   return table("Reasons", rejections, [
     ["Hosts", ({ hosts }) => format.number(hosts), "number slim"],
-    ["Rule", ({ predicate }) => predicate, "unbroken"],
+    ["Fail this test", test],
     ["Nearest miss", ({ example }) => example],
   ]);
 }
@@ -112,22 +73,99 @@ function planSteps({ moves, evictions, minimal }) {
       { class: "steps" },
       steps.map((step) => el("li", {}, step)),
     ),
-    note(minimal ? "No cheaper plan exists." : "A cheaper plan may exist."),
+    el(
+      "p",
+      { class: "note" },
+      minimal ? "No cheaper plan exists." : "A cheaper plan may exist.",
+      " This command shows the plan. Add --apply to start it.",
+    ),
   ];
 }
 
-/** @param {Answer} answer */
-export function drawAnswer(answer) {
-  const { instances, ranking, plan, refusal } = answer;
-  const [tone, headline, explanation] = verdict(answer);
-  const reasons = refusal?.rejections.length ? refusal.rejections : ranking.rejections;
-  const rankingTitle = instances > 1 ? "Best hosts for one instance" : "Best hosts";
+/** @param {FitStep} step */
+function wait({ position, start_estimate, detail }) {
+  if (!position) return ["Join the queue, and start at once", el("p", {}, note(sentence(detail)))];
   return [
-    el("p", { class: `verdict ${tone}`, role: "alert" }, el("strong", {}, headline), explanation),
-    plan && makesRoom(plan) && section("Plan to make room", planSteps(plan)),
+    `Wait as number ${format.number(position)} in the queue`,
+    el(
+      "p",
+      {},
+      start_estimate
+        ? ["It should start at ", moment(start_estimate), ". "]
+        : "No start can be estimated. ",
+      note(sentence(detail)),
+    ),
+  ];
+}
+
+/** @param {string} text */
+const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+
+/**
+ * @param {FitStep} step
+ * @param {Labels} asked
+ */
+function changeLink({ detail, flags, request }, { name }) {
+  const href = addressOf("fit", { ...(flags ?? { json: JSON.stringify(request, null, 2) }), name });
+  return el("a", { href, "data-key": href }, `Ask for ${detail}`);
+}
+
+/**
+ * @param {FitStep} step
+ * @param {FitAnswer} answer
+ * @param {Labels} asked
+ * @returns {Child[]} a heading, and what stands between it and the command
+ */
+function describeStep(step, { plan }, asked) {
+  if (step.action === "queue") return wait(step);
+  if (step.action === "plan") return [`Make room, with ${step.detail}`, plan && planSteps(plan)];
+  return [step.action === "change" ? changeLink(step, asked) : "Book it"];
+}
+
+/**
+ * @param {FitAnswer} answer
+ * @param {Labels} asked
+ */
+function nextSteps(answer, asked) {
+  const items = (answer.steps ?? []).map((step) => {
+    const [heading, ...rest] = describeStep(step, answer, asked);
+    return el(
+      "li",
+      { "data-step": step.action },
+      el("h3", {}, heading),
+      rest,
+      commandBox(step.command),
+    );
+  });
+  if (items.length === 0) {
+    return answer.verdict && el("p", {}, note("No change to one field alone would make it fit."));
+  }
+  return section("What you can do", el("ul", { class: "next" }, items));
+}
+
+/**
+ * @param {FitAnswer} answer
+ * @param {Labels} asked
+ */
+export function drawAnswer(answer, asked) {
+  const { faults, flags, request, ranking, plan } = answer;
+  if (faults)
+    return emptyState("The request was not understood", "Correct what is marked in the form.");
+  const [tone, title, explanation] = headline(answer);
+  const isBatch = (request?.instances ?? 1) > 1;
+  return [
+    el("p", { class: `verdict ${tone}`, role: "alert" }, el("strong", {}, title), explanation),
+    flags && section("Understood as", understood(flags)),
+    nextSteps(answer, asked),
     plan && section("Where it would go", placementTable("Placements", plan.placements)),
-    ranking.feasible > 0 && section(rankingTitle, rankingTable(ranking)),
-    reasons.length > 0 &&
-      section(tone === "good" ? "Why not the others" : "Why not", reasonTable(reasons)),
+    ranking && [
+      ranking.feasible > 0 &&
+        section(isBatch ? "Best hosts for one instance" : "Best hosts", rankingTable(ranking)),
+      ranking.rejections.length > 0 &&
+        section(
+          tone === "good" ? "Why not the others" : "Why not now",
+          reasonTable(ranking.rejections),
+        ),
+    ],
   ];
 }

@@ -1,27 +1,78 @@
-// The fields of the "would this fit?" form, and the request that they spell.
+// The fields of the "would this fit?" form. They have the names of the admin tool's flags, and the
+// server reads their texts as it would read those.
 
 import { get } from "./api.js";
 import { isGpu } from "./capacity.js";
 import { el } from "./dom.js";
 import { input, select } from "./forms.js";
+import { facts } from "./widgets.js";
 
-const MODES = {
-  exclusive: "Whole cards",
-  hami: "Share (hami)",
-  mig: "MIG instance",
-  unlimited: "Slot (unlimited)",
-  vgpu: "vGPU",
+const LABELS = {
+  gpus: "GPUs",
+  sharing: "Mode",
+  model: "Models",
+  "min-memory": "Least card memory",
+  "share-memory": "Share of memory",
+  "share-cores": "Share of cores (%)",
+  "mig-profile": "MIG profile",
+  vgpu: "vGPU profile",
+  cpus: "CPU cores",
+  memory: "Host memory",
+  zone: "Zone",
+  locality: "Cards together",
+  instances: "Instances",
+  lease: "Lease",
+  priority: "Priority",
+  project: "Project",
+  booking: "Booking",
+  owner: "Owner",
+  chain: "Chain of rules",
+  policy: "Policy",
 };
-const LOCALITIES = { "": "Any", numa: "One NUMA node", nvlink: "NVLink" };
-const POLICIES = {
-  "": "Default",
-  pack: "pack",
-  binpack: "binpack",
-  spread: "spread",
-  lowload: "lowload",
+
+/** @type {Record<string, Labels>} */
+const CHOICES = {
+  sharing: {
+    exclusive: "Whole cards",
+    hami: "Share (hami)",
+    mig: "MIG instance",
+    unlimited: "Slot (unlimited)",
+    vgpu: "vGPU",
+  },
+  locality: { "": "Anywhere", numa: "One NUMA node", nvlink: "NVLink" },
+  policy: { "": "Default", pack: "pack", binpack: "binpack", spread: "spread", lowload: "lowload" },
 };
-const WHOLE = { type: "number", min: "0" };
-const AMOUNT = { ...WHOLE, step: "any" };
+
+/** The keys of bookmarks that have no `gpus`, with the unit that their bare numbers had. */
+const FORMER_KEYS = {
+  count: ["gpus", ""],
+  min_memory: ["min-memory", "GiB"],
+  share_memory: ["share-memory", "GiB"],
+  share_cores: ["share-cores", ""],
+  memory: ["memory", "GiB"],
+  cpus: ["cpus", ""],
+  instances: ["instances", ""],
+  priority: ["priority", ""],
+};
+
+/**
+ * The form's values in an address.
+ *
+ * @param {Labels} query
+ * @returns {Labels}
+ */
+export function valuesIn(query) {
+  if ("gpus" in query || "json" in query) return query;
+  const { mig_profile, vgpu_profile, ...values } = query;
+  for (const [key, [name = key, unit]] of Object.entries(FORMER_KEYS)) {
+    const text = query[key];
+    delete values[key];
+    if (text) values[name] = /^[-\d.]+(e[-+]?\d+)?$/i.test(text) ? `${Number(text)}${unit}` : text;
+  }
+  if (mig_profile) values["mig-profile"] = mig_profile;
+  if (vgpu_profile) values.vgpu = vgpu_profile;
+  return { gpus: "1", ...values };
+}
 
 function modelSuggestions() {
   const list = el("datalist", { id: "models" });
@@ -44,37 +95,37 @@ const onlyFor = (mode, ...fields) => el("fieldset", { "data-mode": mode }, field
 /** @param {Labels} values */
 export function requestFields(values) {
   /**
-   * @param {string} label
-   * @param {string} name
+   * @param {keyof LABELS} name
+   * @param {string} [placeholder]
    * @param {Record<string, string | boolean>} attributes
    */
-  const field = (label, name, attributes = {}) =>
-    input(label, { name, ...attributes, ...(name in values && { value: values[name] }) });
+  const field = (name, placeholder, attributes = {}) =>
+    input(LABELS[name], { name, placeholder, value: values[name], ...attributes });
+  /** @param {keyof LABELS} name */
+  const choice = (name) => select(LABELS[name], name, CHOICES[name] ?? {}, values[name]);
   return [
     el("h2", {}, "Cards"),
-    field("GPUs", "count", { ...WHOLE, max: "512", value: "1", required: true }),
-    select("Mode", "sharing", MODES, values.sharing),
-    field("Model", "model", { list: "models", placeholder: "any" }),
-    field("Min. memory (GiB)", "min_memory", { ...AMOUNT, placeholder: "any" }),
-    onlyFor(
-      "hami",
-      field("Share (GiB)", "share_memory", { ...AMOUNT, required: true }),
-      field("Cores (%)", "share_cores", { ...WHOLE, max: "100" }),
-    ),
-    onlyFor("mig", field("Profile", "mig_profile", { placeholder: "3g.40gb", required: true })),
-    onlyFor("vgpu", field("vGPU profile", "vgpu_profile", { placeholder: "smallest" })),
+    field("gpus", "1"),
+    choice("sharing"),
+    field("model", "any, or A100,H100", { list: "models" }),
+    field("min-memory", "any, or 40GiB"),
+    onlyFor("hami", field("share-memory", "8GiB or 50%"), field("share-cores", "none")),
+    onlyFor("mig", field("mig-profile", "smallest, or 3g.40gb")),
+    onlyFor("vgpu", field("vgpu", "smallest")),
     el("h2", {}, "Host"),
-    field("CPU cores", "cpus", AMOUNT),
-    field("Memory (GiB)", "memory", AMOUNT),
-    field("Zone", "zone", { placeholder: "any" }),
-    select("Locality", "locality", LOCALITIES, values.locality),
+    field("cpus", "none, or 8 or 500m"),
+    field("memory", "none, or 64GiB"),
+    field("zone", "any"),
+    choice("locality"),
     el("h2", {}, "Workload"),
-    field("Instances", "instances", { ...WHOLE, min: "1", max: "1024", placeholder: "1" }),
-    field("Priority", "priority", { type: "number", placeholder: "0" }),
-    field("Project", "project"),
-    field("Owner", "owner"),
-    field("Chain", "chain", { placeholder: "default" }),
-    select("Policy", "policy", POLICIES, values.policy),
+    field("instances", "1"),
+    field("lease", "default, or 12h"),
+    field("priority", "0"),
+    field("project"),
+    field("booking"),
+    field("owner"),
+    field("chain", "default"),
+    choice("policy"),
     modelSuggestions(),
   ];
 }
@@ -87,41 +138,13 @@ export function showFieldsOfMode(fields) {
   }
 }
 
-/**
- * Rounded up, so that a yes holds for the amount typed. 1.1 × 1000 is a hair over 1100 in binary.
- *
- * @param {string | undefined} text
- * @param {number} unit
- */
-const scaled = (text, unit = 1) => (text ? Math.ceil(Number(text) * unit - 1e-6) : undefined);
-
-/**
- * Empty fields are undefined, which JSON leaves out.
- *
- * @param {Labels} values
- */
-export function requestOf(values) {
-  const entry = {
-    count: scaled(values.count),
-    sharing: values.sharing,
-    models: values.model ? [values.model] : undefined,
-    min_memory_mib: scaled(values.min_memory, 1024),
-    memory_mib: scaled(values.share_memory, 1024),
-    cores_percent: scaled(values.share_cores),
-    mig_profile: values.mig_profile,
-    vgpu_profile: values.vgpu_profile || undefined,
-  };
-  return {
-    devices: entry.count ? [entry] : undefined,
-    cpu_milli: scaled(values.cpus, 1000),
-    memory_mib: scaled(values.memory, 1024),
-    zone: values.zone || undefined,
-    locality: values.locality || undefined,
-    instances: scaled(values.instances),
-    priority: scaled(values.priority),
-    project: values.project || undefined,
-    owner: values.owner || undefined,
-    chain: values.chain || undefined,
-    policy: values.policy || undefined,
-  };
+/** @param {Labels} flags the request as the server has read it */
+export function understood(flags) {
+  return facts(
+    Object.entries(LABELS).map(([name, label]) => {
+      const text = flags[name];
+      const shown = name === "model" ? text?.split(",").join(" or ") : CHOICES[name]?.[text ?? "?"];
+      return [label, text && el("bdi", {}, shown ?? text)];
+    }),
+  );
 }

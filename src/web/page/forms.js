@@ -32,6 +32,25 @@ export function valuesOf(form) {
 }
 
 /**
+ * Puts each fault beneath its field, after the field's label, and takes away those shown before.
+ *
+ * @param {HTMLFormElement} form
+ * @param {Labels} faults by the fields' names
+ * @param {boolean} goesThere whether the first gets the focus
+ */
+export function showFaults(form, faults, goesThere) {
+  for (const old of form.querySelectorAll(".field > .fault")) old.remove();
+  for (const control of form.querySelectorAll(".field > [name]")) {
+    const fault = faults[control.getAttribute("name") ?? ""];
+    const label = control.previousElementSibling?.textContent;
+    control.ariaInvalid = fault ? "true" : null;
+    if (fault) control.after(el("small", { class: "fault" }, `${label}: ${fault}`));
+  }
+  const first = form.querySelector("[aria-invalid]");
+  if (goesThere && first instanceof HTMLElement) first.focus();
+}
+
+/**
  * @param {HTMLFormElement} form
  * @param {() => void} action
  */

@@ -396,6 +396,29 @@ interface Ending {
   eviction: LogEvent | undefined;
 }
 
+/** It has only a stamp if that is the one sent, and only faults if the request has any. */
+interface FitAnswer {
+  stamp?: string;
+  faults?: Labels;
+  request?: PlacementRequest;
+  flags?: Labels;
+  verdict?: "fits" | "busy" | "closed" | "never";
+  detail?: string;
+  steps?: FitStep[];
+  plan?: Plan;
+  ranking?: Ranking;
+}
+
+interface FitStep {
+  action: "place" | "queue" | "plan" | "change";
+  detail: string;
+  position?: number;
+  start_estimate?: string;
+  request: PlacementRequest;
+  flags?: Labels;
+  command: string;
+}
+
 interface Rejection {
   predicate: string;
   hosts: number;
