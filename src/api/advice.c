@@ -25,7 +25,7 @@ static const char *describe(struct arena *arena, enum prospect prospect, const c
     if (prospect == PROSPECT_FITS)
         return "It fits now.";
     if (prospect == PROSPECT_BUSY)
-        return "It would fit once others have given back what it needs.";
+        return "It would fit once what it needs comes free.";
     return arena_format(
         arena, "%s (%s).",
         prospect == PROSPECT_CLOSED
