@@ -93,7 +93,7 @@ static union field_value get_state(const void *host)
 static union field_value get_silence(const void *record)
 {
     const struct host *host = record;
-    return (union field_value){.integer = host->stale ? host->silent_since_ms : 0};
+    return (union field_value){.optional = {host->stale ? host->silent_since_ms : 0, host->stale}};
 }
 
 static union field_value get_utilization(const void *host)
@@ -124,8 +124,10 @@ static const struct field host_fields[] = {
     {FIELD_OF(host, stale), .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_HIDDEN},
     {FIELD_OF(host, seen_ms), .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_HIDDEN,
      .unit = UNIT_TIME},
-    {FIELD_AS("silent_since", host, silent_since_ms), .traits = FIELD_KEPT | FIELD_TRANSIENT,
-     .unit = UNIT_TIME, .get = get_silence},
+    {FIELD_OF(host, silent_since_ms), .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_HIDDEN,
+     .unit = UNIT_TIME},
+    {FIELD_FROM("silent_since", FIELD_OPTIONAL, get_silence), .traits = FIELD_DERIVED,
+     .unit = UNIT_TIME},
     {FIELD_OF(host, cpu_milli_allocated), .traits = FIELD_DERIVED | FIELD_ALWAYS},
     {FIELD_OF(host, memory_mib_allocated), .traits = FIELD_DERIVED | FIELD_ALWAYS},
     {FIELD_OF(host, cpu_milli_free), .traits = FIELD_DERIVED | FIELD_HIDDEN},
