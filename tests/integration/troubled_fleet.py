@@ -42,7 +42,7 @@ def place_holders(api):
         request = {"hosts": [host], "project": project, "cpu_milli": 4000, "memory_mib": 32768}
         api.put(f"/v1/allocations/{name}", request | {"devices": [card] if card else []} | fields)
 
-    place("finished", "calm", "vision", {})
+    place("finished", "calm", "vision", {"count": 1})
     api.delete("/v1/allocations/finished?reason=the+run+is+over")
     place("train", "calm", "vision", {"ids": ["gpu0", "gpu1"], "count": 2}, lease_seconds=86400)
     place("greedy", "calm", "web", None, cpu_milli=60000)

@@ -74,7 +74,7 @@ export async function fetchEvents(query) {
 function eventTable(events) {
   return stackingTable("Events", events, [
     ["Time", ({ time }) => moment(time)],
-    ["What happened", ({ action }) => ACTIONS[action] ?? action, "unbroken"],
+    ["Event", ({ action }) => ACTIONS[action] ?? action, "unbroken"],
     ["Allocation", ({ allocation }) => linkTo("allocation", allocation)],
     ["Host", ({ host }) => linkTo("host", host)],
     ["Project", ({ project }) => project],
