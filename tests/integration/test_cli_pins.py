@@ -97,6 +97,14 @@ class Pins(DaemonCase):
         self.follow(obstacles["b"])
         self.assertEqual(list(self.obstacles()), ["a"])
 
+    def test_a_plan_names_a_holder_on_a_host_where_nothing_is_movable(self):
+        self.berth("place vm --gpus 1 --prefer-host here")
+        self.assertEqual(
+            self.error("plan --gpus 2").partition("make room")[2],
+            ". vm would have to move, but it is not movable; to free it, run "
+            "`berth amend vm --movable`",
+        )
+
     def test_a_plan_names_each_holder_in_its_way(self):
         self.add_host("third", "west", "r2", 1)
         self.berth("place a --gpus 1 --prefer-host here")

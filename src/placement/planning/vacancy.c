@@ -352,7 +352,8 @@ static struct prospects list_prospects(struct planner *planner, const struct req
                 continue;
             struct prospect *prospect = &prospects.items[prospects.count];
             *prospect = assess(&query, planner->terms, host);
-            prospect->has_movers |= sharers_may_help(movers, host, &low_priority);
+            prospect->has_movers |=
+                sharers_may_help(movers, host, &low_priority) || planner->overlooks_pins;
             prospect->low_priority = amount_min(prospect->low_priority, low_priority);
             prospect->serial = prospects.count++;
         }
