@@ -31,7 +31,7 @@ bool plan_request(struct placer *placer, const struct request *request, struct p
                   struct status *status);
 
 /* After plan_request has failed with STATUS_NO_FIT: if there would be a plan but for holders that
- * are pinned, adds to the detail who they are and what would free them. It takes as long again. */
+ * are pinned, adds to the detail who they are and what would free them. It searches once more. */
 void plan_blame_pins(struct placer *placer, const struct request *request, struct status *status);
 
 /* As plan_request, on a platform's terms and without moves. */

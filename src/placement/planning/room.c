@@ -3,6 +3,8 @@
 #include "placement/planning/planner.h"
 
 enum {
+    MOST_INSTANCES_BLAMED =
+        16,               /* beyond, the search is long and few of the pinned could be named */
     ROOM_FOR_A_COUNT = 48 /* in a detail, of the pinned that it does not name */
 };
 
@@ -390,7 +392,8 @@ void plan_blame_pins(struct placer *placer, const struct request *request, struc
     struct plan plan = {0};
     struct status why;
     placer_begin_request(placer);
-    bool found = !placer->is_discreet && clear_room(placer, &later, NULL, true, &plan, &why);
+    bool found = !placer->is_discreet && request->instances <= MOST_INSTANCES_BLAMED &&
+                 clear_room(placer, &later, NULL, true, &plan, &why);
     int64_t said = 0, unsaid = 0;
     for (size_t i = 0; found && i < plan.move_count; i++) {
         const struct allocation *mover = fleet_find_allocation(placer->fleet, plan.moves[i].id);
