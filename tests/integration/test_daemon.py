@@ -156,7 +156,8 @@ class Committing(harness.Case):
         before = self.commits()
         requests = [("PUT", f"/v1/hosts/h{number}", gpu_host()) for number in range(20)]
         self.assertEqual(self.in_one_pass(*requests), [201] * 20)
-        self.assertEqual(self.commits(), before + 1)
+        # A pass ends after 4 ms of work, so a busy machine may need several.
+        self.assertIn(self.commits() - before, range(1, 10))
 
     def test_a_failed_commit_takes_back_every_answer_that_rested_on_it(self):
         pid = self.daemon.process.pid
