@@ -30,8 +30,12 @@ bool ledger_enqueue(struct ledger *ledger, const struct call *call,
 bool ledger_hand_over(struct ledger *ledger, const struct call *call, const char *id,
                       const struct names *heirs, struct status *status);
 
-/* While a waiter's earmark is suspended it binds nobody. Put it back before the ledger changes. */
-void ledger_suspend_earmark(struct ledger *ledger, const char *id, bool is_suspended);
+/* While a waiter's earmark is suspended it binds nobody. Restore it before the next pass. */
+void ledger_suspend_earmark(struct ledger *ledger, const char *id);
+/* Suspends the id's own, and those of the waiters of a lower priority or of the same that came
+ * later. `since_ms` stands for its age if it is not in the books. */
+void ledger_overtake(struct ledger *ledger, const char *id, int32_t priority, int64_t since_ms);
+void ledger_restore_earmarks(struct ledger *ledger);
 
 /* The moves and evictions on the hosts of a waiter's earmark after which it could start. Fails as
  * plan_request does, and with STATUS_NO_FIT if nothing is kept for it. */
@@ -40,8 +44,8 @@ bool ledger_plan_for_waiter(struct ledger *ledger, const struct allocation *wait
 
 struct eviction_terms;
 
-/* plan_evictions for the allocation of that id, which is queued or new. It may have what is
- * earmarked for it, and for the waiters of a lower priority or of its own that came later. */
+/* plan_evictions for the allocation of that id, which is queued or new. It may have the
+ * earmarks that ledger_overtake suspends. */
 bool ledger_plan_preemption(struct ledger *ledger, const char *id, const struct request *request,
                             const struct eviction_terms *terms, struct plan *plan,
                             struct status *status);

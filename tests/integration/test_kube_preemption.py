@@ -186,14 +186,23 @@ class Preemption(ClusterCase):
     def test_a_vm_is_no_victim_and_a_gang_is_the_last(self):
         self.run_pod("member", "a", notes={"berth/gang": "g", "berth/gang-size": "2"})
         self.run_pod("single", "b")
-        self.run_pod("launcher", "d", priority=-1, labels={"kubevirt.io": "virt-launcher"})
-        self.begin("abcd")
+        self.begin("abc")
         devices = [{"sharing": "hami", "memory_percent": 100}]
         vm = {"owner": "kubernetes", "priority": -1, "hosts": ["c"], "devices": devices}
         self.api.put("/v1/allocations/vm", vm)
         self.await_evicted("single", asking=[self.ask("first")])
         self.await_evicted("single", "member", asking=[self.ask("second")])
         self.assertIsNone(self.api.get("/v1/allocations/vm").get("evicted_by"))
+
+    def test_a_launcher_is_spared_by_kubevirts_webhook_and_not_by_its_label(self):
+        for name, node, priority in (("migrates", "a", 0), ("stops", "b", 1)):
+            self.run_pod(name, node, priority=priority, labels={"kubevirt.io": "virt-launcher"})
+        self.run_pod("dearer", "c", priority=2)
+        denial = failure(429, "Eviction triggered evacuation of VMI")
+        self.interfere = lambda name, is_dry: name == "migrates" and denial
+        self.begin("abc")
+        self.await_evicted("stops", asking=[self.ask()])
+        self.assertIn("migrates", self.dry_runs)
 
     def test_a_budget_for_one_loses_neither_of_two(self):
         for name in "xy":

@@ -8,7 +8,6 @@
 #include "ledger/allocations/waiting.h"
 #include "ledger/hosts.h"
 #include "ledger/queue.h"
-#include "ledger/time/queueing.h"
 #include "model/text.h"
 #include "placement/plan.h"
 
@@ -226,13 +225,13 @@ static bool apply(struct transaction *tx, const struct plan_order *order, struct
         return false;
     bool holds = true;
     placer_begin_request(tx->ledger->placer);
-    ledger_suspend_earmark(tx->ledger, order->id, true);
-    if (order->terms)
-        queueing_overtake(tx->fleet, order->id, request);
+    ledger_suspend_earmark(tx->ledger, order->id);
+    if (request && order->terms)
+        ledger_overtake(tx->ledger, order->id, request->priority, TIME_NEVER);
     for (size_t i = 0; holds && i < plan->move_count; i++)
         holds = start_move(tx, plan, &plan->moves[i]);
     holds = holds && (!request || book(tx, order, request));
-    queueing_overtake(tx->fleet, order->id, NULL);
+    ledger_restore_earmarks(tx->ledger);
     placer_end_request(tx->ledger->placer);
     return (holds && (!request || waiting_promote(tx, plan->placements.items[0].host_name))) ||
            blame_change(tx->status);

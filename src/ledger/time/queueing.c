@@ -118,35 +118,42 @@ static struct promise *find_earmark(const struct fleet *fleet, const char *id)
     return NULL;
 }
 
-void ledger_suspend_earmark(struct ledger *ledger, const char *id, bool is_suspended)
+void ledger_suspend_earmark(struct ledger *ledger, const char *id)
 {
     struct promise *earmark = find_earmark(ledger->fleet, id);
     if (earmark)
-        earmark->is_suspended = is_suspended;
+        earmark->is_suspended = true;
 }
 
-void queueing_overtake(struct fleet *fleet, const char *id, const struct request *request)
+void ledger_overtake(struct ledger *ledger, const char *id, int32_t priority, int64_t since_ms)
 {
-    const struct allocation *own = request ? fleet_find_allocation(fleet, id) : NULL;
+    const struct allocation *own = fleet_find_allocation(ledger->fleet, id);
+    since_ms = own ? own->created_ms : since_ms;
     struct promise *promise;
-    TAILQ_FOREACH(promise, &fleet->promises, in_fleet) {
+    TAILQ_FOREACH(promise, &ledger->fleet->promises, in_fleet) {
         if (promise->is_booking)
             continue;
-        const struct allocation *other = fleet_find_allocation(fleet, promise->name);
+        const struct allocation *other = fleet_find_allocation(ledger->fleet, promise->name);
         promise->is_suspended =
-            request && (!other || other == own || other->request->priority < request->priority ||
-                        (other->request->priority == request->priority && own &&
-                         other->created_ms >= own->created_ms));
+            !other || other == own || other->request->priority < priority ||
+            (other->request->priority == priority && other->created_ms >= since_ms);
     }
+}
+
+void ledger_restore_earmarks(struct ledger *ledger)
+{
+    struct promise *promise;
+    TAILQ_FOREACH(promise, &ledger->fleet->promises, in_fleet)
+        promise->is_suspended &= promise->is_booking;
 }
 
 bool ledger_plan_preemption(struct ledger *ledger, const char *id, const struct request *request,
                             const struct eviction_terms *terms, struct plan *plan,
                             struct status *status)
 {
-    queueing_overtake(ledger->fleet, id, request);
+    ledger_overtake(ledger, id, request->priority, TIME_NEVER);
     bool is_found = plan_evictions(ledger->placer, request, terms, plan, status);
-    queueing_overtake(ledger->fleet, id, NULL);
+    ledger_restore_earmarks(ledger);
     return is_found;
 }
 

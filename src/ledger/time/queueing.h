@@ -17,8 +17,4 @@ void queueing_tick(struct ledger *ledger, struct instant now);
 /* Tells the observer of the waits that a committed journal has ended. */
 void queueing_announce(const struct ledger *ledger);
 
-/* Suspends the earmarks that ledger_plan_preemption overlooks, or with NULL ends every suspension.
- */
-void queueing_overtake(struct fleet *fleet, const char *id, const struct request *request);
-
 #endif

@@ -93,10 +93,10 @@ static bool judge(struct exchange *exchange, struct question *question)
     }
     const bool is_queued = kube_pending_request(kube, question->pod->id);
     if (is_queued)
-        ledger_suspend_earmark(kube->ledger, question->pod->id, true);
+        ledger_suspend_earmark(kube->ledger, question->pod->id);
     question->results = kube_judge(kube, question->pod, &question->nodes, &exchange->arena, status);
     if (is_queued)
-        ledger_suspend_earmark(kube->ledger, question->pod->id, false);
+        ledger_restore_earmarks(kube->ledger);
     question->pod_object = pod;
     question->eligible = question->nodes;
     return question->results && (!question->pod->claim_count || judge_claims(exchange, question));

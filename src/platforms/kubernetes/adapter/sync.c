@@ -215,7 +215,7 @@ static void take_pod(struct kube *kube, struct json object, enum kube_news news)
     }
     dra_pod_observe(kube, pod, news);
     bool is_over = news == KUBE_GONE || pod->is_finished;
-    if (pod->gang && (is_over || pod->is_deleted))
+    if (pod->gang && (is_over || kube_pod_is_deleted(pod)))
         kube_gang_note_loss(kube, pod);
     if (pod->wants_gpus && is_over) {
         take_gone(kube, pod);
@@ -231,7 +231,7 @@ static void take_pod(struct kube *kube, struct json object, enum kube_news news)
             return;
         }
         kube_waiter_check_setup(kube, pod);
-        if (pod->is_deleted) {
+        if (kube_pod_is_deleted(pod)) {
             kube_pending_forget(kube, pod->id);
             if (news == KUBE_LISTED && kube_writes(kube))
                 kube_bind_settle(kube, pod);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "ledger/queue.h"
-#include "model/promise.h"
 #include "model/text.h"
 #include "platforms/kubernetes/adapter/gang.h"
 #include "platforms/kubernetes/adapter/hold.h"
@@ -45,18 +44,6 @@ static void add_rivals(struct look *look, const struct host *host)
     }
 }
 
-/* Its own, and those of the waiters that rank behind it. */
-static void suspend_earmarks(const struct kube_pending *pending, bool are_suspended)
-{
-    const struct promise *promise;
-    TAILQ_FOREACH(promise, &ledger_fleet(pending->kube->ledger)->promises, in_fleet) {
-        const struct kube_pending *other = kube_pending_find(pending->kube, promise->name);
-        if (promise->request->priority < pending->pod->priority ||
-            (other && !kube_pending_goes_before(other, pending)))
-            ledger_suspend_earmark(pending->kube->ledger, promise->name, are_suspended);
-    }
-}
-
 /* A node that would have room for the pod if nothing were held or kept for those behind it. */
 static const char *find_room(struct look *look)
 {
@@ -70,10 +57,10 @@ static const char *find_room(struct look *look)
     }
     for (size_t i = 0; i < look->rival_count; i++)
         fleet_uncharge(fleet, look->rivals[i]);
-    suspend_earmarks(look->pending, true);
+    ledger_overtake(look->kube->ledger, look->pending->pod->id, look->pending->pod->priority, look->pending->since_ms);
     const struct kube_fit *results =
         kube_judge(look->kube, look->pending->pod, nodes, &look->arena, look->why);
-    suspend_earmarks(look->pending, false);
+    ledger_restore_earmarks(look->kube->ledger);
     for (size_t i = 0; i < look->rival_count; i++)
         fleet_charge(fleet, look->rivals[i]);
     for (size_t i = 0; results && i < nodes->count; i++)

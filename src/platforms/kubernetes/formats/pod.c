@@ -338,18 +338,29 @@ static void read_identity(struct json object, struct kube_pod *pod)
     pod->is_finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
 }
 
+/* 0 if the pod does not say. */
+static int64_t read_time(struct json object, const char *key)
+{
+    const char *text = json_text(kube_metadata(object, key));
+    int64_t wall_ms;
+    return text && timestamp_parse(text, &wall_ms) ? wall_ms : 0;
+}
+
 static void read_progress(struct json object, struct kube_pod *pod)
 {
-    const char *scheduler = json_text(json_get(json_get(object, "spec"), "schedulerName"));
+    struct json spec = json_get(object, "spec"), status = json_get(object, "status");
+    const char *scheduler = json_text(json_get(spec, "schedulerName"));
     pod->scheduler = arena_text(&pod->arena, scheduler ? scheduler : "default-scheduler");
-    pod->is_deleted = json_text(kube_metadata(object, "deletionTimestamp"));
     pod->is_touched = json_present(json_get(kube_metadata(object, "annotations"), "berth/touched"));
-    const char *created = json_text(kube_metadata(object, "creationTimestamp"));
-    if (!created || !timestamp_parse(created, &pod->created_ms))
-        pod->created_ms = 0;
-    struct json conditions = json_get(json_get(object, "status"), "conditions");
-    for (struct json condition = json_items(conditions); !pod->node && json_step(&condition);) {
-        const char *message = json_text(json_get(condition, "message"));
+    pod->created_ms = read_time(object, "creationTimestamp");
+    pod->disruption = (struct kube_disruption){
+        .nominated_node = json_text_copy(json_get(status, "nominatedNodeName"), &pod->arena),
+        .grace_ends_ms = read_time(object, "deletionTimestamp"),
+        .never_preempts = text_equal(json_text(json_get(spec, "preemptionPolicy")), "Never")};
+    for (struct json condition = json_items(json_get(status, "conditions")); json_step(&condition);) {
+        pod->disruption.is_ready |= text_equal(json_text(json_get(condition, "type")), "Ready") &&
+                                    text_equal(json_text(json_get(condition, "status")), "True");
+        const char *message = pod->node ? NULL : json_text(json_get(condition, "message"));
         pod->was_refused |= message && strstr(message, "Berth: ");
         pod->lacks_counted_cards |= message && (strstr(message, "Insufficient nvidia.com/") ||
                                                 strstr(message, "Insufficient volcano.sh/"));

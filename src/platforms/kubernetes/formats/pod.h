@@ -49,6 +49,14 @@ struct kube_pod_claim {
     bool is_from_template;
 };
 
+/* What a pod says about preemption, as a victim or a preemptor. */
+struct kube_disruption {
+    const char *nominated_node; /* on which kube-scheduler has evicted for it, or NULL */
+    int64_t grace_ends_ms;      /* wall time; 0 unless it is being deleted */
+    bool is_ready;              /* only then does its eviction take from a budget */
+    bool never_preempts;
+};
+
 struct kube_pod {
     const char *id; /* of its allocation */
     const char *namespace_name;
@@ -57,7 +65,7 @@ struct kube_pod {
     const char *version; /* may be NULL */
     const char *node;    /* NULL until it is bound */
     bool is_finished;
-    bool is_deleted;          /* though it is still there */
+    struct kube_disruption disruption;
     bool was_refused;         /* by Berth, when kube-scheduler last tried it */
     bool lacks_counted_cards; /* by the count of kube-scheduler itself, at that try */
     const char *scheduler;    /* set if it wants GPUs */
@@ -103,6 +111,12 @@ struct kube_pod {
 
     struct arena arena;
 };
+
+/* Though it is still there. */
+static inline bool kube_pod_is_deleted(const struct kube_pod *pod)
+{
+    return pod->disruption.grace_ends_ms != 0;
+}
 
 /* "NAMESPACE_NAME_UID", with a long name cut short. */
 struct kube_pod_id {

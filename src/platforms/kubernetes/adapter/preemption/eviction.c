@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/text.h"
+#include "platforms/kubernetes/formats/budget.h"
 #include "platforms/kubernetes/formats/text.h"
 #include "system/log.h"
 
@@ -74,7 +75,7 @@ static bool draws_on(struct json budget, const struct kube_member *member)
 {
     return member->disruption.is_ready &&
            text_equal(json_text(kube_metadata(budget, "namespace")), member->pod.namespace_name) &&
-           kube_budget_covers(budget, &member->disruption.labels);
+           kube_budget_covers(budget, &member->labels);
 }
 
 /* The first victim for which the budget has nothing left, or NULL. */

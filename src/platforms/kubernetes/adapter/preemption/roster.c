@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/text.h"
+#include "platforms/kubernetes/formats/text.h"
 
 enum {
     OVERSTAY_MS = 60 * 1000
@@ -23,7 +24,12 @@ void kube_roster_note(struct kube *kube, const struct kube_pod *pod, struct json
     const char *id = arena_text(&arena, pod->id);
     struct kube_pod_name name = {arena_text(&arena, pod->namespace_name),
                                  arena_text(&arena, pod->name), arena_text(&arena, pod->uid)};
-    struct kube_disruption disruption = kube_disruption_read(object, &arena);
+    struct kube_disruption disruption = pod->disruption;
+    disruption.nominated_node = arena_text(&arena, disruption.nominated_node);
+    struct json_document document;
+    struct status unused;
+    struct labels labels =
+        json_labels(kube_metadata(kube_isolate(object, &document, &unused), "labels"), &arena);
     struct kube_member *known = kube_roster_find(kube, pod->id);
     struct kube_member *member = arena.failed ? NULL : known ? known : calloc(1, sizeof *member);
     if (!member) {
@@ -43,6 +49,7 @@ void kube_roster_note(struct kube *kube, const struct kube_pod *pod, struct json
     member->is_bound = pod->node != NULL;
     member->is_in_gang = pod->gang != NULL;
     member->disruption = disruption;
+    member->labels = labels;
     if (!known)
         kube_table_add(&kube->roster, &member->entry);
 }

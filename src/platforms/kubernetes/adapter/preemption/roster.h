@@ -5,7 +5,6 @@
 
 #include "platforms/kubernetes/adapter/errand.h"
 #include "platforms/kubernetes/adapter/offer.h"
-#include "platforms/kubernetes/formats/disruption.h"
 #include "platforms/kubernetes/formats/pod.h"
 
 /* Times are monotonic. */
@@ -15,6 +14,7 @@ struct kube_member {
     int32_t priority;
     bool is_bound, is_in_gang;
     struct kube_disruption disruption;
+    struct labels labels;
     struct arena arena; /* of all the above, which news of the pod replaces */
 
     int64_t spared_until_ms; /* after its eviction was refused */

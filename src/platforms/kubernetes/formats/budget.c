@@ -1,28 +1,10 @@
-#include "platforms/kubernetes/formats/disruption.h"
+#include "platforms/kubernetes/formats/budget.h"
 
 #include "model/text.h"
-#include "platforms/kubernetes/formats/text.h"
 
 static bool has_text(struct json object, const char *key, const char *text)
 {
     return text_equal(json_text(json_get(object, key)), text);
-}
-
-struct kube_disruption kube_disruption_read(struct json pod, struct arena *arena)
-{
-    struct json_document document;
-    struct status unused;
-    pod = kube_isolate(pod, &document, &unused);
-    struct json status = json_get(pod, "status");
-    struct kube_disruption read = {
-        .never_preempts = has_text(json_get(pod, "spec"), "preemptionPolicy", "Never")};
-    read.grace_ends_ms = json_time_ms(kube_metadata(pod, "deletionTimestamp"), 0);
-    read.nominated_node = json_text_copy(json_get(status, "nominatedNodeName"), arena);
-    for (struct json item = json_items(json_get(status, "conditions")); json_step(&item);)
-        read.is_ready |= has_text(item, "type", "Ready") && has_text(item, "status", "True");
-    read.labels = json_labels(kube_metadata(pod, "labels"), arena);
-    read.runs_vm = text_equal(labels_get(&read.labels, "kubevirt.io"), "virt-launcher");
-    return read;
 }
 
 static bool meets(struct json expression, const struct labels *labels)
