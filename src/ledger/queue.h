@@ -17,7 +17,7 @@ struct queue_entry {
     const char *id;
     struct request *request; /* prepared; NULL takes the id out of the books */
     int64_t since_ms;        /* wall time from which its wait counts */
-    bool goes_first;         /* see struct allocation */
+    bool completes_gang;     /* see struct allocation */
 };
 
 /* Queues all or none, in the place of whatever each id waits for or has reserved, and only then

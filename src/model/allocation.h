@@ -99,7 +99,7 @@ struct allocation {
 
     /* While queued: the queue's pointer to it, or NULL. The fleet clears both when it leaves. */
     struct allocation **in_line;
-    bool goes_first; /* while queued: it ranks above every priority. Not stored or cloned. */
+    bool completes_gang; /* while queued: others of its gang hold cards. Not stored or cloned. */
 
     /* Set while it is in a fleet: what its project's account counts of it. */
     struct account *account;

@@ -61,6 +61,14 @@ void queue_recheck(struct queue *queue);
  * becomes that of the one returned. NULL at the end. */
 struct allocation *queue_next(const struct queue *queue, int64_t *position);
 
+/* Two waiters with `completes_gang`, neither of which could start even if all holders left but
+ * those of such gangs. The winner is ahead, and could once the loser's gang and those behind it had
+ * left. Both are NULL if there are none. With two such gangs or more it walks over all holders. */
+struct deadlock {
+    const struct allocation *winner, *loser;
+};
+struct deadlock queue_find_deadlock(struct queue *queue);
+
 /* Where a waiter stands after the last pass. It holds until the fleet or the queue changes. */
 struct standing {
     int32_t position;        /* from 1 */

@@ -1,5 +1,6 @@
 """Gangs of pods, against the mock cluster."""
 
+import time
 import unittest
 
 from harness import wait_until
@@ -196,6 +197,52 @@ class Gangs(GangCase):
         self.mock.delete("pods", wrong["metadata"]["name"])
         self.assertEqual(self.bind_all([self.member("g3", 2, 2)]), [""])
 
+    def test_a_replacement_does_not_pass_a_higher_priority(self):
+        pods = self.gang("g", 1, 1)
+        self.bind_all(pods)
+        last = self.run_pod("x", "b" if pods[0]["spec"]["nodeName"] == "a" else "a", 2)
+        self.finish(pods[0])
+        filler = self.run_pod("y", pods[0]["spec"]["nodeName"])
+        urgent = self.create("urgent", priority=9, preemptionPolicy="Never")
+        self.refusal(urgent)
+        self.assertIn("number 2 in the queue", self.refusal(replacement := self.member("g2", 2)))
+        self.finish(filler)
+        self.assertEqual((self.state(urgent), self.state(replacement)), ("reserved", None))
+        self.finish(last)
+        self.assertEqual(self.bind_all([replacement]), [""])
+
+    def test_a_replacement_has_the_age_of_a_lost_member_only_if_it_asks_the_same(self):
+        pods = self.gang("g", 1, 1)
+        self.bind_all(pods)
+        self.run_pod("x", "b" if pods[0]["spec"]["nodeName"] == "a" else "a", 2)
+        self.finish(pods[0])
+        self.run_pod("y", pods[0]["spec"]["nodeName"])
+        self.refusal(self.create("earlier"))
+        self.assertIn("number 2 in the queue", self.refusal(larger := self.member("g2", 2, 2)))
+        self.mock.delete("pods", larger["metadata"]["name"])
+        wait_until(lambda: self.queue() == ["earlier"], "the gang to leave the queue")
+        self.assertIn("number 1 in the queue", self.refusal(self.member("g3", 2)))
+
+    def test_a_replacement_that_waits_already_gets_the_room_of_its_predecessor(self):
+        pods = self.gang("g", 2, 2)
+        self.bind_all(pods)
+        self.refusal(self.create("earlier"))
+        self.mock.patch("pods", "g0", {"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}})
+        replacement = self.member("g2", 2, 2)
+        wait_until(lambda: "number 2 in the queue" in self.refusal(replacement), "its place")
+        self.finish(pods[0])
+        self.assertEqual(self.bind_all([replacement]), [""])
+
+    def test_a_replacement_takes_what_is_kept_until_the_leases_of_the_others_end(self):
+        lease = {"berth/lease": "9h"}
+        pods = [self.member(name, 2, 2, lease) for name in ("g0", "g1")]
+        self.ask(pods[0])
+        self.bind_all(pods[::-1])
+        for name, cards in (("h0", 2), ("h1", 1)):
+            self.refusal(self.create(name, cards, gang_notes("h", 2), priority=9))
+        self.finish(pods[0])
+        self.assertEqual(self.bind_all([self.member("g2", 2, 2, lease)]), [""])
+
     def test_terminating_members_do_not_start_their_successors_singly(self):
         self.bind_all(self.gang("g", 1, 1))
         for name in ("g0", "g1"):
@@ -224,6 +271,84 @@ class Gangs(GangCase):
         reply = self.api.send("PUT", "/v1/allocations/x", {"devices": [{}], "gang": "g"})
         self.assertEqual(reply.status, 400)
         self.assertIn("gang: only Berth sets it", reply.text)
+
+
+class Deadlocks(GangCase):
+    """Gangs g and h have a pod on a and on b, and each had another on a node that has gone."""
+
+    settings = "node_lock = no\ngang_wait = 1s"
+
+    def setUp(self):
+        super().setUp()
+        self.evicted, self.verdict = [], (201, {})
+        self.mock.hook = self.serve
+        for name in "cd":
+            self.mock.put("nodes", hami_node(name))
+        self.settle()
+        for gang, nodes in (("g", "ac"), ("h", "bd")):
+            pods = {node: self.member(f"{gang}{i}", 2, 2) for i, node in enumerate(nodes)}
+            for node, pod in pods.items():
+                self.ask(pod, node)
+            binds = [self.begin_bind(p, self.await_node(p, node)) for node, p in pods.items()]
+            self.assertEqual([bind.result() for bind in binds], ["", ""])
+            self.finish(pods[nodes[1]])
+            self.mock.delete("nodes", nodes[1])
+        self.settle()
+
+    def serve(self, call):
+        if call.path.endswith(("/poddisruptionbudgets", "/events")):
+            return 200, {}
+        if not call.path.endswith("/eviction"):
+            return call.perform()
+        if self.verdict[0] == 201 and "dryRun" not in call.query:
+            self.evicted.append(call.body["metadata"]["name"])
+            self.mock.delete("pods", self.evicted[-1])
+        return self.verdict
+
+    def replace(self, gang, **spec):
+        pod = self.create(f"{gang}2", 2, gang_notes(gang, 2), **spec)
+        self.assertIn("in the queue", self.refusal(pod))
+        return pod
+
+    def await_warning(self, words):
+        wait_until(lambda: words in self.daemon.log, "the warning")
+        self.assertIn("until default_h_gang-1 leaves", self.daemon.log)
+        self.assertEqual(self.evicted, [])
+
+    def test_the_later_gang_is_evicted_and_runs_after_the_other(self):
+        first, second = self.replace("g"), self.replace("h")
+        self.assertEqual((self.bind_all([first]), self.evicted), ([""], ["h0"]))
+        self.ask(again := self.member("h3", 2, 2))
+        for name in ("g0", "g2"):
+            self.finish(self.mock.objects["pods"][name])
+        self.assertEqual(self.bind_all([second, again]), ["", ""])
+
+    def test_the_lower_priority_loses(self):
+        self.replace("g")
+        self.assertEqual(
+            (self.bind_all([self.replace("h", priority=9)]), self.evicted), ([""], ["g0"])
+        )
+
+    def test_a_refused_eviction_is_logged(self):
+        self.verdict = failure(429, "it would violate the budget")
+        self.replace("g")
+        self.replace("h")
+        self.await_warning("violate the budget")
+
+    def test_nobody_is_evicted_for_a_gang_that_never_preempts(self):
+        self.replace("g", preemptionPolicy="Never")
+        self.replace("h")
+        self.await_warning("preemptionPolicy: Never")
+
+    def test_nobody_is_evicted_while_the_end_of_another_pod_would_do(self):
+        self.mock.put("nodes", hami_node("e"))
+        self.settle()
+        other = self.run_pod("other", "e", 2)
+        first = self.replace("g")
+        self.replace("h")
+        time.sleep(2.5)  # over twice gang_wait
+        self.finish(other)
+        self.assertEqual((self.bind_all([first]), self.evicted), ([""], []))
 
 
 class WithTheNodeLock(GangCase):

@@ -29,7 +29,7 @@ static bool enqueue(struct transaction *tx, const struct queue_entry *entry)
     struct allocation *waiter = allocation_new(entry->id, request);
     if (waiter) {
         waiter->created_ms = amount_min(entry->since_ms, tx->call->now.wall_ms);
-        waiter->goes_first = entry->goes_first;
+        waiter->completes_gang = entry->completes_gang;
     }
     if (is_new)
         learning_add(&tx->ledger->to_learn, entry->id, request);

@@ -10,6 +10,7 @@ struct attempt {
     struct placer *placer;
     const struct turn *turns;
     size_t count;
+    struct terms terms;
     struct arena *arena;
     struct placements *places;
     struct status *status;
@@ -18,7 +19,7 @@ struct attempt {
 static bool place_one(const struct attempt *attempt, size_t index, bool is_on_earmark)
 {
     const struct wait *wait = attempt->turns[index].wait;
-    const struct terms terms = {.overlooks_behind = true};
+    const struct terms terms = attempt->terms;
     struct placements *place = &attempt->places[index];
     if (is_on_earmark) {
         struct promise *kept = &wait->earmark->promise;
@@ -71,9 +72,10 @@ static bool suspend_earmarks(const struct turn *turns, size_t count, bool are_su
 }
 
 bool gang_find_room(struct placer *placer, const struct turn *turns, size_t count,
-                    struct arena *arena, struct placements *places, struct status *status)
+                    struct terms terms, struct arena *arena, struct placements *places,
+                    struct status *status)
 {
-    const struct attempt attempt = {placer, turns, count, arena, places, status};
+    const struct attempt attempt = {placer, turns, count, terms, arena, places, status};
     status->code = STATUS_NO_FIT;
     bool fits = suspend_earmarks(turns, count, true) && place_all(&attempt, 0, true);
     for (size_t first = 0;
@@ -81,4 +83,48 @@ bool gang_find_room(struct placer *placer, const struct turn *turns, size_t coun
         fits = place_all(&attempt, (count - first) % count, false);
     suspend_earmarks(turns, count, false);
     return fits;
+}
+
+static bool is_among(struct digest_map *gangs, const struct request *request)
+{
+    return request->gang && digest_map_find(gangs, (struct digest){.low = line_gang_of(request)});
+}
+
+/* Only an earmark without a time lists its blockers. */
+static bool depends_on(const struct fleet *fleet, const struct promise *kept,
+                       struct digest_map *gangs)
+{
+    for (size_t i = 0; i < kept->blockers.count; i++) {
+        const struct allocation *blocker = fleet_find_allocation(fleet, kept->blockers.items[i]);
+        if (blocker && is_among(gangs, blocker->request))
+            return true;
+    }
+    for (size_t i = 0; !kept->is_vague && i < kept->placements.count; i++) {
+        const struct placement *part = &kept->placements.items[i];
+        const struct host *host = fleet_find_host(fleet, part->host_name);
+        for (const struct placement *tenant = host ? LIST_FIRST(&host->tenants) : NULL; tenant;
+             tenant = LIST_NEXT(tenant, on_host))
+            for (size_t j = 0; j < part->grant_count; j++)
+                if (placement_holds(tenant, &part->grants[j]) && is_among(gangs, tenant->request))
+                    return true;
+    }
+    return false;
+}
+
+bool gang_suspend_dependants(struct queue *queue, struct digest_map *gangs)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < queue->earmark_count; i++)
+        queue->earmarks[i]->promise.is_suspended = false;
+    for (size_t i = 0; gangs && i < queue->earmark_count; i++) {
+        const struct earmark *earmark = queue->earmarks[i];
+        if (earmark->promise.is_behind || !depends_on(queue->fleet, &earmark->promise, gangs))
+            continue;
+        has_any = true;
+        const uint64_t gang = line_gang_of(earmark->request);
+        for (size_t j = 0; j < queue->earmark_count; j++)
+            queue->earmarks[j]->promise.is_suspended |=
+                i == j || (gang && gang == line_gang_of(queue->earmarks[j]->request));
+    }
+    return has_any;
 }

@@ -27,6 +27,24 @@ static uint64_t pool_of(const struct request *request)
     return pool.low;
 }
 
+uint64_t line_gang_of(const struct request *request)
+{
+    if (!request->gang)
+        return 0;
+    struct digest gang = domain_key(request->project);
+    digest_text(&gang, request->gang);
+    return gang.low | 1;
+}
+
+size_t line_gang_size(const struct line *line, size_t first)
+{
+    const uint64_t gang = line->turns[first].wait->gang;
+    size_t end = first + 1;
+    while (gang && end < line->count && line->turns[end].wait->gang == gang)
+        end++;
+    return end - first;
+}
+
 static void read_request(const struct fleet *fleet, struct wait *wait)
 {
     struct request shape = *wait->waiter->request;
@@ -37,9 +55,8 @@ static void read_request(const struct fleet *fleet, struct wait *wait)
         wait->share_mib = amount_max(wait->share_mib, shape.entries[i].memory_mib);
     wait->lease_seconds = quota_lease_of(fleet, &shape);
     wait->project = domain_key(shape.project).low;
-    struct digest gang = {.low = wait->project};
-    digest_text(&gang, shape.gang);
-    wait->gang = shape.gang ? gang.low | 1 : 0;
+    wait->gang = line_gang_of(&shape);
+    wait->completes_gang = wait->waiter->completes_gang;
     wait->pool = pool_of(&shape);
     shape.lease_seconds = wait->lease_seconds > 0;
     shape.ttl_seconds = 0;
@@ -101,8 +118,7 @@ bool line_take_in(struct line *line, const struct fleet *fleet, bool reads_all)
         waiter->in_line = &wait->waiter;
         read_request(fleet, wait);
         line->turns[line->count++] =
-            (struct turn){wait, 0, waiter->created_ms,
-                          waiter->goes_first ? INT32_MAX : waiter->request->priority};
+            (struct turn){wait, 0, waiter->created_ms, waiter->request->priority};
     }
     return true;
 }

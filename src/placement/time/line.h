@@ -19,8 +19,9 @@ struct wait {
     uint64_t stamp;      /* of what holds it up beyond the hosts, when it was last tried */
 
     /* From the allocation. */
-    bool draws;            /* on a booking */
-    bool reaches_out;      /* by that, a group or a counted resource */
+    bool draws;       /* on a booking */
+    bool reaches_out; /* by that, a group or a counted resource */
+    bool completes_gang;
     int32_t cards;         /* see outlook_cards_of */
     int64_t share_mib;     /* its largest share */
     int64_t lease_seconds; /* with its project's default */
@@ -53,6 +54,11 @@ static inline struct wait *wait_of(const struct allocation *waiter)
 {
     return (struct wait *)waiter->in_line;
 }
+
+/* What a wait has as its `gang`. */
+uint64_t line_gang_of(const struct request *request);
+/* How many turns from that one on are of its gang, or 1 if it has none. */
+size_t line_gang_size(const struct line *line, size_t first);
 
 /* Closes the gaps of those who have left. */
 void line_close_up(struct line *line);

@@ -100,6 +100,7 @@ struct pass {
     struct digest_map *refused;  /* by shape, one more than the turn of the shortest that failed */
     struct digest_map *unplaced; /* the shapes and leases for which no earmark was found */
     struct digest_map *passed_over; /* how many of each pool; they count as if they had one */
+    struct digest_map *incomplete;  /* the gangs of which some hold cards and some wait */
     int64_t steps_left;
     int retries_left;
 };
@@ -333,7 +334,9 @@ static enum outcome_of_try try_together(struct pass *pass, const struct turn *tu
     struct arena arena = {0};
     struct status why = {.code = STATUS_NO_MEMORY};
     struct placements *places = arena_array(&arena, count, sizeof *places);
-    bool fits = places && gang_find_room(pass->queue->placer, turns, count, &arena, places, &why);
+    bool fits =
+        places && gang_find_room(pass->queue->placer, turns, count,
+                                 (struct terms){.overlooks_behind = true}, &arena, places, &why);
     enum outcome_of_try outcome = fits ? TRY_STARTED : TRY_WAITS;
     if (!fits && why.code == STATUS_NO_MEMORY && !status_no_memory(pass->status))
         outcome = TRY_FAILED;
@@ -401,6 +404,25 @@ static bool take_turn_together(struct pass *pass, const struct turn *turns, size
     return is_put_off || keep_room_together(pass, turns, count, is_anywhere);
 }
 
+/* A gang may never end without its missing members. So what is kept for somebody who waits for such
+ * a gang is not kept from them. */
+static enum outcome_of_try try_to_complete(struct pass *pass, const struct turn *turns,
+                                           size_t count)
+{
+    if (!turns->wait->completes_gang || pass->steps_left <= 0)
+        return TRY_WAITS;
+    for (size_t i = 0, end = pass->incomplete ? 0 : pass->queue->line.count; i < end; i++) {
+        const struct wait *wait = pass->queue->line.turns[i].wait;
+        if (wait->completes_gang)
+            digest_map_enter(&pass->incomplete, (struct digest){.low = wait->gang}, 0);
+    }
+    enum outcome_of_try outcome = gang_suspend_dependants(pass->queue, pass->incomplete)
+                                      ? try_together(pass, turns, count)
+                                      : TRY_WAITS;
+    gang_suspend_dependants(pass->queue, NULL);
+    return outcome;
+}
+
 static bool make_pass(struct pass *pass)
 {
     struct queue *queue = pass->queue;
@@ -415,11 +437,12 @@ static bool make_pass(struct pass *pass)
     int32_t position = 0;
     for (size_t count; pass->turn < line->count; pass->turn += count) {
         const struct turn *turns = &line->turns[pass->turn];
-        for (count = 1; turns->wait->gang && pass->turn + count < line->count &&
-                        turns[count].wait->gang == turns->wait->gang;)
-            count++;
-        if (!(count > 1 ? take_turn_together(pass, turns, count, &position)
-                        : take_turn(pass, turns->wait, &position)))
+        count = line_gang_size(line, pass->turn);
+        const enum outcome_of_try outcome = try_to_complete(pass, turns, count);
+        if (outcome == TRY_STARTED)
+            continue;
+        if (outcome == TRY_FAILED || !(count > 1 ? take_turn_together(pass, turns, count, &position)
+                                                 : take_turn(pass, turns->wait, &position)))
             return false;
     }
     outlook_forget_changes(pass->outlook);
@@ -452,6 +475,7 @@ bool queue_serve(struct queue *queue, queue_grant *grant, void *context, struct 
     digest_map_clear(&pass.refused);
     digest_map_clear(&pass.unplaced);
     digest_map_clear(&pass.passed_over);
+    digest_map_clear(&pass.incomplete);
     queue->is_behind |= !is_done;
     queue->openings = queue->fleet->openings;
     return is_done;

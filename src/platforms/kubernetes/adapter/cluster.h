@@ -72,6 +72,8 @@ struct kube {
     LIST_HEAD(, kube_errand) errands;
     struct kube_table roster, attempts, departures; /* of preemption/, by allocation id */
     int64_t lacks_rights_until_ms;                  /* to evict */
+    struct kube_deadlock *deadlock;                 /* NULL unless the last look found one */
+    int64_t deadlock_due_ms;
 };
 
 /* Whether Berth may change anything in the cluster. */

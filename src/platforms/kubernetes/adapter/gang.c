@@ -6,7 +6,7 @@
 #include "ledger/queue.h"
 #include "model/text.h"
 #include "platforms/kubernetes/adapter/gang_members.h"
-#include "platforms/kubernetes/adapter/gang_parts.h"
+#include "platforms/kubernetes/adapter/gang_vacancies.h"
 #include "platforms/kubernetes/adapter/lock.h"
 #include "platforms/kubernetes/adapter/turn.h"
 
@@ -15,7 +15,7 @@ enum {
     NODES_PER_MS = 64 /* a look at many members and nodes makes that pause longer */
 };
 
-/* It lasts while the gang has unbound pods. */
+/* It lasts while the gang has unbound pods or vacancies. */
 struct gang {
     struct kube_entry entry; /* by the id of its first part */
     struct kube *kube;
@@ -24,6 +24,7 @@ struct gang {
     int64_t due_ms;
     int64_t patient_until_ms; /* for members that have yet to ask again after a list */
     struct status why;        /* it is not in the queue */
+    struct kube_vacancies vacancies;
 };
 
 static struct kube_pod_id part_id(const char *namespace_name, const char *gang, size_t index)
@@ -60,6 +61,7 @@ static struct gang *open_gang(struct kube *kube, const struct kube_pod *pod)
 static void close_gang(struct gang *gang)
 {
     kube_table_remove(&gang->kube->gangs, &gang->entry);
+    free(gang->vacancies.items);
     free(gang);
 }
 
@@ -71,11 +73,14 @@ struct look {
     size_t kept_count; /* of the first members, whose holds stay */
 };
 
+static int64_t since_ms(const struct look *look, const struct kube_parts *parts)
+{
+    return amount_min(look->members.since_ms,
+                      kube_vacancies_since_ms(&look->gang->vacancies, parts));
+}
+
 /* Puts these parts, which may be none, in the place of the old ones and of the holds that do not
- * stay. It is one change, so the gang is first in line for the room that it gives up.
- *
- * Bound members may never end without the rest, which therefore goes before any waiter that needs
- * their cards. */
+ * stay. It is one change, so the gang is first in line for the room that it gives up. */
 static bool replace_parts(struct look *look, const struct kube_parts *parts, struct status *status)
 {
     struct kube_members *members = &look->members;
@@ -91,7 +96,7 @@ static bool replace_parts(struct look *look, const struct kube_parts *parts, str
             entries[count++] =
                 (struct queue_entry){arena_text(&members->arena, id.text),
                                      i < parts->count ? parts->items[i].request : NULL,
-                                     members->since_ms, members->bound_count > 0};
+                                     since_ms(look, parts), members->bound_count > 0};
     }
     if (members->arena.failed)
         return status_no_memory(status);
@@ -109,10 +114,13 @@ static bool are_in_books(const struct look *look, const struct kube_parts *parts
                          enum allocation_state state)
 {
     const struct gang *gang = look->gang;
+    const bool is_running = look->members.bound_count > 0;
     for (size_t i = 0; i < parts->count; i++) {
         const struct allocation *part = find_part(gang, i);
         if (!part || part->state != state ||
-            (state == ALLOCATION_QUEUED && part->goes_first != (look->members.bound_count > 0)) ||
+            (state == ALLOCATION_QUEUED &&
+             (part->completes_gang != is_running ||
+              (is_running && part->created_ms > since_ms(look, parts)))) ||
             !kube_asks_the_same(part->request, parts->items[i].request))
             return false;
     }
@@ -142,6 +150,7 @@ static void hand_out(struct look *look, const struct kube_parts *parts)
             ledger_hand_over(look->kube->ledger, &call, id.text, &parts->items[i].members, &status);
         kube_note_change(look->kube, ok ? NULL : &status);
     }
+    kube_vacancies_fill(&look->gang->vacancies, parts);
     for (size_t i = look->kept_count; i < look->members.member_count; i++)
         kube_hold_find(look->members.unbound[i]);
 }
@@ -241,6 +250,8 @@ static void look_at(struct look *look)
         (void)status_no_memory(&gang->why);
         return;
     }
+    if (!members->bound_count)
+        gang->vacancies.count = 0;
     look->kept_count =
         members->bound_count || members->holder_count >= members->size ? members->holder_count : 0;
     const struct status told = gang->why;
@@ -321,11 +332,24 @@ void kube_gang_restore(struct kube_pending *member)
         member->since_ms = amount_min(member->since_ms, part->created_ms);
 }
 
-void kube_gang_note_loss(struct kube *kube, const struct kube_pod *pod)
+/* A replacement that waits already gets its age before the room comes free. */
+void kube_gang_note_loss(struct kube *kube, const struct kube_pod *pod, bool is_gone)
 {
-    struct gang *gang = find_gang(kube, pod->namespace_name, pod->gang);
-    if (gang)
-        gang->due_ms = 0;
+    const struct allocation *held = kube_find(kube, pod->id);
+    const bool leaves_vacancy = is_gone && pod->node && kube_is_taken(held) && kube_writes(kube) &&
+                                text_equal(held->request->gang, pod->gang);
+    struct gang *gang =
+        leaves_vacancy ? open_gang(kube, pod) : find_gang(kube, pod->namespace_name, pod->gang);
+    if (!gang)
+        return;
+    if (leaves_vacancy)
+        kube_vacancies_add(&gang->vacancies, held);
+    if (leaves_vacancy && find_part(gang, 0)) {
+        struct look look = {gang, kube, kube_members_of(kube, gang->namespace_name, gang->name), 0};
+        look_at(&look);
+        arena_clear(&look.members.arena);
+    }
+    gang->due_ms = 0;
 }
 
 bool kube_gang_may_bind(struct kube *kube, const struct kube_pod *pod)
@@ -393,7 +417,7 @@ void kube_gangs_tick(struct kube *kube)
             continue;
         struct look look = {gang, kube, kube_members_of(kube, gang->namespace_name, gang->name), 0};
         look_at(&look);
-        if (!look.members.unbound_count && !find_part(gang, 0))
+        if (!look.members.unbound_count && !gang->vacancies.count && !find_part(gang, 0))
             close_gang(gang);
         arena_clear(&look.members.arena);
     }

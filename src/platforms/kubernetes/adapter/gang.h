@@ -14,8 +14,8 @@ const char *kube_gang_ask(struct kube_pending *member, bool has_news, struct are
 bool kube_gang_is_in_books(struct kube *kube, const struct kube_pod *pod);
 /* For one that was found in a list. Its gang keeps its place while the members ask again. */
 void kube_gang_restore(struct kube_pending *member);
-/* For a pod of a gang that is gone or going. */
-void kube_gang_note_loss(struct kube *kube, const struct kube_pod *pod);
+/* For a pod of a gang that is gone or going, before its cards are released. */
+void kube_gang_note_loss(struct kube *kube, const struct kube_pod *pod, bool is_gone);
 
 /* For a member that has a hold, and an open bind. */
 bool kube_gang_may_bind(struct kube *kube, const struct kube_pod *pod);

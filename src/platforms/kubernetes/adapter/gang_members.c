@@ -42,7 +42,6 @@ static void count_bound(struct kube *kube, const char *prefix, const char *gang,
         if (members->size)
             compare_size(members, known ? known->pod.name : held->id, held->request->gang_size);
         members->bound_count++;
-        members->since_ms = amount_min(members->since_ms, held->created_ms);
     }
 }
 

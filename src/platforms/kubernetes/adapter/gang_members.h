@@ -13,7 +13,7 @@ struct kube_members {
     size_t size;           /* as the first of the unbound gives it */
     const char *dissenter; /* the name of a pod that gives another, or NULL */
     int32_t other_size;
-    int64_t since_ms; /* of the oldest, bound or not */
+    int64_t since_ms; /* of the oldest that is unbound */
     struct arena arena;
 };
 

@@ -66,8 +66,8 @@ static bool has_stopped_waiting(const struct kube_pending *pending, struct json 
 {
     struct status unused;
     struct kube_pod *pod = kube_pod_read(object, &pending->kube->settings.dialect, &unused);
-    bool has_stopped = pod && (!text_equal(pod->uid, pending->pod->uid) || kube_pod_is_deleted(pod) ||
-                               pod->is_finished || pod->node);
+    bool has_stopped = pod && (!text_equal(pod->uid, pending->pod->uid) ||
+                               kube_pod_is_deleted(pod) || pod->is_finished || pod->node);
     kube_pod_free(pod);
     return has_stopped;
 }

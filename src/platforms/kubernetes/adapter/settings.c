@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/limits.h"
 #include "platforms/kubernetes/formats/kubevirt.h"
 #include "system/config.h"
 
@@ -74,6 +75,8 @@ static const struct field keys[] = {
     {FIELD_OF(kube_settings, hami_lists_init_containers), .initial.integer = true},
     {WAIT_KEY("timeout", timeout_ms), .initial.integer = 10000},
     {WAIT_KEY("lock_wait", lock_wait_ms), .initial.integer = 15000},
+    {FIELD_AS("gang_wait", kube_settings, gang_wait_ms), .unit = UNIT_MS, .least = 1000,
+     .most = LIMIT_SECONDS * INT64_C(1000), .initial.integer = 300000},
     {RESOURCE_KEY("hami_resource_count_name", cards)},
     {RESOURCE_KEY("hami_resource_memory_name", memory)},
     {RESOURCE_KEY("hami_resource_memory_percentage_name", percent)},

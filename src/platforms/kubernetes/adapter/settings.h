@@ -18,6 +18,7 @@ struct kube_settings {
     bool hami_lists_init_containers;
     int64_t timeout_ms;
     int64_t lock_wait_ms;
+    int64_t gang_wait_ms;
     struct kube_dialect dialect;
     struct arena arena;
 };

@@ -216,7 +216,7 @@ static void take_pod(struct kube *kube, struct json object, enum kube_news news)
     dra_pod_observe(kube, pod, news);
     bool is_over = news == KUBE_GONE || pod->is_finished;
     if (pod->gang && (is_over || kube_pod_is_deleted(pod)))
-        kube_gang_note_loss(kube, pod);
+        kube_gang_note_loss(kube, pod, is_over);
     if (pod->wants_gpus && is_over) {
         take_gone(kube, pod);
     } else if (pod->wants_gpus) {

@@ -57,7 +57,8 @@ static const char *find_room(struct look *look)
     }
     for (size_t i = 0; i < look->rival_count; i++)
         fleet_uncharge(fleet, look->rivals[i]);
-    ledger_overtake(look->kube->ledger, look->pending->pod->id, look->pending->pod->priority, look->pending->since_ms);
+    ledger_overtake(look->kube->ledger, look->pending->pod->id, look->pending->pod->priority,
+                    look->pending->since_ms);
     const struct kube_fit *results =
         kube_judge(look->kube, look->pending->pod, nodes, &look->arena, look->why);
     ledger_restore_earmarks(look->kube->ledger);

@@ -357,7 +357,8 @@ static void read_progress(struct json object, struct kube_pod *pod)
         .nominated_node = json_text_copy(json_get(status, "nominatedNodeName"), &pod->arena),
         .grace_ends_ms = read_time(object, "deletionTimestamp"),
         .never_preempts = text_equal(json_text(json_get(spec, "preemptionPolicy")), "Never")};
-    for (struct json condition = json_items(json_get(status, "conditions")); json_step(&condition);) {
+    for (struct json condition = json_items(json_get(status, "conditions"));
+         json_step(&condition);) {
         pod->disruption.is_ready |= text_equal(json_text(json_get(condition, "type")), "Ready") &&
                                     text_equal(json_text(json_get(condition, "status")), "True");
         const char *message = pod->node ? NULL : json_text(json_get(condition, "message"));

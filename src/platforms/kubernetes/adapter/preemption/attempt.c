@@ -9,6 +9,7 @@
 #include "placement/queue.h"
 #include "platforms/kubernetes/adapter/hold.h"
 #include "platforms/kubernetes/adapter/preemption/choice.h"
+#include "platforms/kubernetes/adapter/preemption/deadlock.h"
 #include "platforms/kubernetes/adapter/preemption/departure.h"
 #include "platforms/kubernetes/adapter/preemption/eviction.h"
 
@@ -423,7 +424,7 @@ static const struct allocation *next_preemptor(struct kube *kube, int64_t lowest
     int64_t position = 0;
     for (const struct allocation *queued;
          (queued = queue_next(ledger_queue(kube->ledger), &position)) &&
-         (queued->goes_first || queued->request->priority > lowest);) {
+         queued->request->priority > lowest;) {
         const struct kube_member *member = kube_roster_find(kube, queued->id);
         if (may_preempt(member) && now_ms >= member->due_ms &&
             !kube_is_left_to_scheduler(kube, member) &&
@@ -438,6 +439,7 @@ void kube_preemption_tick(struct kube *kube)
     if (!kube_writes(kube))
         return;
     kube_departures_tick(kube);
+    kube_deadlock_tick(kube);
     for (struct attempt *attempt = kube_table_from(&kube->attempts, ""), *next; attempt;
          attempt = next) {
         next = kube_table_next(&attempt->entry);
@@ -462,6 +464,7 @@ void kube_preemption_clear(struct kube *kube)
     for (struct attempt *attempt; (attempt = kube_table_from(&kube->attempts, ""));)
         close_attempt(attempt);
     kube_departures_clear(kube);
+    kube_deadlock_clear(kube);
     kube_roster_keep_only(kube, &(struct names){0});
     kube->lacks_rights_until_ms = 0;
 }

@@ -17,8 +17,7 @@ static int64_t rank(const void *context, const struct allocation *holder)
     if (kube_is_leaving(member))
         return RANK_LEAVING;
     int64_t priority = amount_max(holder->request->priority, member->priority);
-    if (priority >= way->request->priority ||
-        kube_now_ms(way->kube) < member->spared_until_ms)
+    if (priority >= way->request->priority || kube_now_ms(way->kube) < member->spared_until_ms)
         return RANK_IMMUNE;
     if (holder->overdue)
         return PRIORITY_OVERDUE;

@@ -33,8 +33,8 @@ static struct kube_member *victim_at(const struct kube_evictions *evictions, siz
     const char *id = evictions->victims.items[step % evictions->victims.count];
     struct kube_member *victim = kube_roster_find(evictions->kube, id);
     const struct allocation *held = kube_find_held(evictions->kube, id);
-    bool is_wanted_out =
-        held && (evictions->is_dry_run || text_equal(held->evicted_by, evictions->preemptor));
+    bool is_wanted_out = held && (evictions->is_dry_run || evictions->cause ||
+                                  text_equal(held->evicted_by, evictions->preemptor));
     return victim && is_wanted_out && !kube_is_leaving(victim) ? victim : NULL;
 }
 
@@ -130,11 +130,16 @@ static void budgets_listed(void *context, const struct kube_reply *reply)
 static void note_evicted(struct kube_evictions *evictions)
 {
     struct kube *kube = evictions->kube;
-    const struct kube_member *preemptor = kube_roster_find(kube, evictions->preemptor);
     const struct kube_pod_name *pod = &evictions->asked;
     server_count_eviction(kube->server, "evicted");
-    log_info("kubernetes: evicted pod %s/%s for %s", pod->namespace_name, pod->name,
-             evictions->preemptor);
+    log_info("kubernetes: evicted pod %s/%s %s %s", pod->namespace_name, pod->name,
+             evictions->cause ? "since" : "for",
+             evictions->cause ? evictions->cause : evictions->preemptor);
+    if (evictions->cause) {
+        kube_errand_event(kube, pod, "Preempted", "evicted since %s", evictions->cause);
+        return;
+    }
+    const struct kube_member *preemptor = kube_roster_find(kube, evictions->preemptor);
     /* Its owner may not be allowed to know the pods of other namespaces. */
     if (preemptor)
         kube_errand_event(kube, pod, "Preempted",

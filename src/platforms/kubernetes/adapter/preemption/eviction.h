@@ -20,6 +20,7 @@ struct kube_evictions {
     const char *preemptor;
     struct names victims; /* settled ids; those that are leaving are passed over */
     bool is_dry_run;      /* else each is evicted, for as long as the books want it out */
+    const char *cause;    /* in place of a preemptor: each is evicted whatever the books want */
     /* It may be called before the start returns. `problem` is NULL if they were allowed. */
     void (*done)(void *context, enum kube_ruling ruling, const char *problem);
     void *context;
