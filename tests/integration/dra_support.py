@@ -91,7 +91,7 @@ class Handler(BaseHTTPRequestHandler):
         response = relay.intercept(self.path, lambda: self.forward(body))
         return self.send_error(response) if isinstance(response, int) else self.answer(response)
 
-    do_GET = do_POST = do_PATCH = do_DELETE = serve
+    do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = serve
 
     def forward(self, body):
         relay = self.server

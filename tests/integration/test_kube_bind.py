@@ -7,6 +7,7 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from itertools import product
 
 from harness import wait_until
 from kube_case import ClusterCase, running_pod
@@ -287,6 +288,42 @@ class Failures(BindCase):
                 self.assertEqual(books(self.api), {})
                 self.assertNotIn(DEVICES, annotations(pod))
                 wait_until(lambda: not self.lock(), "the lock to be lifted")
+
+    def test_a_passing_failure_at_any_step_fails_no_bind(self):
+        def hang_up(call):
+            raise ConnectionError
+
+        def lose_answer(call):
+            call.perform()
+            return failure(500, "etcdserver: request timed out")
+
+        self.start(hami_node("a"), settings="")
+        faults = [lambda call: failure(429, "too many requests"), hang_up, lose_answer]
+        for number, (step, fault) in enumerate(product(("/nodes/a", "/pods/", "/binding"), faults)):
+            # libcurl itself sends a request again if an idle connection was closed.
+            left = [fault] * (2 if fault is hang_up else 1)
+            self.mock.hook = lambda call, step=step, left=left: (
+                left.pop()(call) if left and step in call.path else call.perform()
+            )
+            with self.subTest(step=step, number=number):
+                self.assertEqual((self.schedule(self.share(f"p{number}")), left), ("", []))
+                self.assertEqual(len(books(self.api)), number + 1)
+            self.set_lock(None)
+            self.settle()
+
+    def test_a_refusal_does_not_settle_an_earlier_binding_that_is_in_doubt(self):
+        self.start(hami_node("a"))
+        sent = []
+
+        def fail(call):
+            if not is_binding(call):
+                return call.perform()
+            sent.append(call)
+            return failure(504, "timed out") if len(sent) == 1 else failure(403, "denied")
+
+        self.mock.hook = fail
+        self.assertNotEqual(self.schedule(self.share("p")), "")
+        self.assertEqual((books(self.api), sent[0].perform()[0]), ({}, 409))
 
     def test_a_pod_that_was_replaced_is_not_bound(self):
         self.start(hami_node("a"))

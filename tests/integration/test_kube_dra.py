@@ -283,6 +283,68 @@ class Claims(unittest.TestCase):
         self.assertIn("urgent", bound())
         self.assert_books_are_the_clusters()
 
+    def filter(self, name):
+        """As kube-scheduler would ask, about node a."""
+        pod = self.cluster.call("GET", f"{PODS}/{name}")
+        return self.api.post("/kube/filter", {"Pod": pod, "NodeNames": ["a"]})
+
+    def test_a_newcomer_does_not_take_freed_room_from_a_higher_priority(self):
+        self.add_node("a", gpu(0))
+        self.api.post("/v1/hosts/a/cordon")
+        for name, more in (("urgent", {"priorityClassName": "urgent"}), ("newcomer", {})):
+            self.add_both(name, schedulerName="test", **more)
+        for name in ("newcomer", "urgent"):
+            self.wait(lambda name=name: "cordoned" in str(self.filter(name)), "the refusal")
+        self.api.post("/v1/hosts/a/uncordon")
+        self.assertIn("a pod of a higher priority has its turn", str(self.filter("newcomer")))
+        self.assertEqual(self.filter("urgent")["NodeNames"], ["a"])
+        self.remove_pod("urgent")
+        self.wait(lambda: self.filter("newcomer")["NodeNames"], "the newcomer's turn")
+
+    def test_a_claim_takes_no_card_that_is_earmarked(self):
+        self.add_node("a", gpu(0), gpu(1))
+        self.add_both("first")
+        self.await_node("first")
+        waiter = {"owner": "kubernetes", "queue": True, "devices": [{"count": 2}]}
+        self.api.put("/v1/allocations/waiter", waiter)
+        self.addCleanup(self.api.send, "DELETE", "/v1/allocations/waiter")
+        self.add_both("second")
+        self.await_refusal("second", "Berth: ")
+        self.assertIn("kept", self.refusal("second"))
+        self.remove_pod("first")
+        self.wait(lambda: list(books(self.api)) == ["waiter"], "the waiter to start")
+        self.api.delete("/v1/allocations/waiter")
+        self.await_node("second")
+
+    def test_opaque_parameters_may_have_spaces(self):
+        self.add_node("a", gpu(0))
+        spec = devices(option(), config=[config("a <b> & " + "c" * 200)])
+        metadata = {"name": "spaced", "labels": {"a": "b"}}
+        self.cluster.call("POST", CLAIMS, json.dumps({"metadata": metadata, "spec": spec}).encode())
+        held_back = []
+
+        def refuse_once(path, forward):
+            if not path.endswith("/status") or held_back:
+                return forward()
+            held_back.append(forward)
+            return 403
+
+        self.relay.intercept = refuse_once
+        self.add_pod("pod", "spaced")
+        self.await_node("pod")
+        claim = self.claims()["spaced"]
+        self.assertEqual(claim["metadata"]["finalizers"], [FINALIZER])
+        self.assertEqual(list(claim["metadata"]["annotations"]), ["berth/touched"])
+        given = claim["status"]["allocation"]["devices"]["config"][-1]
+        self.assertEqual(given["opaque"], spec["devices"]["config"][0]["opaque"])
+        with held_back[0]() as response:
+            self.assertEqual(response.status, 409)
+        self.assert_books_are_the_clusters()
+        self.remove_pod("pod")
+        self.wait(lambda: not books(self.api), "the release")
+        self.add_pod("again", "spaced")
+        self.await_node("again")
+
     def test_a_pod_gets_all_its_claims_together(self):
         self.add_node("a", gpu(0, root=0), gpu(1, root=1), gpu(2, root=2))
         self.cluster.call("POST", SLICES, resource_slice("a", [nic(0, root=1)], NIC))
@@ -370,10 +432,6 @@ class Claims(unittest.TestCase):
         member["metadata"]["annotations"] = {"berth/gang": "g", "berth/gang-size": "1"}
         self.cluster.call("POST", PODS, member)
         self.await_refusal("member", "does not support ResourceClaims in a gang")
-        spaced = {"metadata": {"name": "spaced"}, "spec": devices(option(), config=[config("a")])}
-        self.cluster.call("POST", CLAIMS, json.dumps(spaced).encode())
-        self.add_pod("spaced", "spaced")
-        self.await_refusal("spaced", "claim spaced cannot be patched, since its opaque parameters")
         for name, (_, words) in refused.items():
             self.await_refusal(name, words)
         self.await_refusal("late", "claim late does not exist")

@@ -219,6 +219,10 @@ class RealNodes(unittest.TestCase):
 
     def test_no_bind_fails_in_a_queue_that_outlasts_lock_wait(self):
         self.add_node(hami_node("busy", 3))
+        # kube-scheduler hears of the node by a watch of its own, and refuses any pod until then.
+        self.create("scout", asking("cpu"))
+        self.await_bound("scout")
+        self.cluster.call("DELETE", f"{PODS}/scout?gracePeriodSeconds=0")
         with closing(HamiPlugin(self.cluster, delay=0.25)) as plugin:
             for number in range(24):
                 self.create(f"queued-{number}", container(gpu=1, gpumem=1000))

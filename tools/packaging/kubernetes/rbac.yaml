@@ -30,7 +30,7 @@ metadata: {name: berthd-bind}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch, update]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   # For preemption, and not needed with preemption = no.
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

@@ -16,8 +16,19 @@ enum {
     LIST_TIMEOUTS = 6, /* times the timeout for a GET, which may be a page of a list */
     KEEPALIVE_SECONDS = 15,
     CONNECTION_LIMIT = 32,
+    MOST_REPEATS = 2,
+    FIRST_PAUSE_MS = 250, /* before a repeat */
+    LATER_PAUSE_MS = 1000,
     URL_SIZE = 8192,
     ANSWER_LIMIT = 256 << 20
+};
+
+#define PROTOBUF "application/vnd.kubernetes.protobuf"
+
+struct content {
+    const char *header; /* its type; NULL if there is none */
+    struct kube_bytes bytes;
+    bool wants_protobuf;
 };
 
 /* One request, and what has come of its answer. */
@@ -28,6 +39,12 @@ struct kube_transfer {
     bool has_ended;
     struct status failure; /* STATUS_OK unless it ended without a whole answer */
     char error[CURL_ERROR_SIZE];
+    bool wants_protobuf;
+
+    int repeats;
+    int64_t left_ms;     /* of its timeout */
+    bool is_in_doubt;    /* an earlier try may take effect yet */
+    struct event *pause; /* NULL until its first repeat */
 };
 
 static bool add_header(struct kube_transfer *transfer, const char *header)
@@ -74,15 +91,12 @@ static bool set_connection(CURL *easy, const struct kube_settings *settings)
            !curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS);
 }
 
-static bool set_body(struct kube_transfer *transfer, const char *method, struct json_writer *body)
+static bool set_body(struct kube_transfer *transfer, const struct content *content)
 {
-    struct status unused;
-    const char *text = json_writer_text(body, &unused);
-    return text && add_header(transfer, "Expect:") &&
-           add_header(transfer, text_equal(method, "PATCH")
-                                    ? "Content-Type: application/merge-patch+json"
-                                    : "Content-Type: application/json") &&
-           !curl_easy_setopt(transfer->easy, CURLOPT_COPYPOSTFIELDS, text);
+    return content->bytes.data && add_header(transfer, "Expect:") &&
+           add_header(transfer, content->header) &&
+           !curl_easy_setopt(transfer->easy, CURLOPT_POSTFIELDSIZE, (long)content->bytes.size) &&
+           !curl_easy_setopt(transfer->easy, CURLOPT_COPYPOSTFIELDS, content->bytes.data);
 }
 
 static void transfer_free(struct kube_transfer *transfer)
@@ -93,12 +107,15 @@ static void transfer_free(struct kube_transfer *transfer)
     curl_slist_free_all(transfer->headers);
     if (transfer->received)
         evbuffer_free(transfer->received);
+    if (transfer->pause)
+        event_free(transfer->pause);
     free(transfer);
 }
 
 /* NULL when memory runs out. If the token cannot be read, it has ended already. */
 static struct kube_transfer *transfer_new(const struct kube_settings *settings, const char *method,
-                                          const char *url, struct json_writer *body, bool is_stream)
+                                          const char *url, const struct content *content,
+                                          bool is_stream)
 {
     struct kube_transfer *transfer = calloc(1, sizeof *transfer);
     if (!transfer)
@@ -106,15 +123,18 @@ static struct kube_transfer *transfer_new(const struct kube_settings *settings, 
     CURL *easy = transfer->easy = curl_easy_init();
     transfer->received = evbuffer_new();
     transfer->has_ended = settings->token_file && !add_token(transfer, settings->token_file);
-    int64_t timeout_ms = settings->timeout_ms * (strchr(url, '?') ? LIST_TIMEOUTS : 1) +
-                         (is_stream ? KUBE_STREAM_SECONDS * 1000 : 0);
+    transfer->wants_protobuf = content->wants_protobuf;
+    transfer->left_ms = settings->timeout_ms * (strchr(url, '?') ? LIST_TIMEOUTS : 1) +
+                        (is_stream ? KUBE_STREAM_SECONDS * 1000 : 0);
     if (easy && transfer->received && set_connection(easy, settings) &&
-        add_header(transfer, "Accept: application/json") &&
-        (!body || set_body(transfer, method, body)) && !curl_easy_setopt(easy, CURLOPT_URL, url) &&
+        add_header(transfer,
+                   content->wants_protobuf ? "Accept: " PROTOBUF : "Accept: application/json") &&
+        (!content->header || set_body(transfer, content)) &&
+        !curl_easy_setopt(easy, CURLOPT_URL, url) &&
         !curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method) &&
         !curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers) &&
         !curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error) &&
-        !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms))
+        !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)transfer->left_ms))
         return transfer;
     transfer_free(transfer);
     return NULL;
@@ -143,6 +163,10 @@ static void read_answer(struct kube_transfer *transfer, bool is_stream, struct k
         return;
     size_t size = evbuffer_get_length(transfer->received);
     const char *text = (const char *)evbuffer_pullup(transfer->received, -1);
+    if (transfer->wants_protobuf && reply->http_status == 200) {
+        reply->bytes = (struct kube_bytes){text, text ? size : 0};
+        return;
+    }
     struct json body =
         json_parse(document, text ? text : "", text ? size : 0, JSON_LENIENT, document->status);
     if (reply->http_status / 100 != 2) {
@@ -167,6 +191,9 @@ static void transfer_report(struct kube_transfer *transfer, const struct kube_ca
         if (transfer->failure.code == STATUS_OK)
             read_answer(transfer, call->line != NULL, &reply, &document);
         reply.problem = transfer->failure.code == STATUS_OK ? NULL : transfer->failure.detail;
+        if (transfer->is_in_doubt && reply.http_status / 100 == 4 &&
+            reply.http_status != HTTP_CONFLICT)
+            reply.http_status = 0;
     }
     call->done(call->context, &reply);
     json_close(&document);
@@ -250,6 +277,40 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context)
     return size;
 }
 
+static void repeat(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct kube_call *call = context;
+    struct kube_transfer *transfer = call->transfer;
+    curl_multi_remove_handle(call->api->multi, transfer->easy);
+    evbuffer_drain(transfer->received, evbuffer_get_length(transfer->received));
+    if (curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)transfer->left_ms) ||
+        curl_multi_add_handle(call->api->multi, transfer->easy)) {
+        transfer_end(transfer, CURLE_FAILED_INIT);
+        make_ready(call);
+    }
+}
+
+/* Returns whether the request will be sent again. */
+static bool insist(struct kube_call *call, CURLcode result)
+{
+    struct kube_transfer *transfer = call->transfer;
+    const long http_status = result == CURLE_OK ? transfer_http_status(transfer) : 0;
+    if (!call->insists || transfer->repeats == MOST_REPEATS ||
+        (http_status && http_status != HTTP_TOO_MANY && http_status / 100 != 5))
+        return false;
+    const long pause_ms = transfer->repeats++ ? LATER_PAUSE_MS : FIRST_PAUSE_MS;
+    curl_off_t spent_us = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_TOTAL_TIME_T, &spent_us);
+    transfer->left_ms -= spent_us / 1000 + pause_ms;
+    transfer->is_in_doubt |= http_status != HTTP_TOO_MANY;
+    if (!transfer->pause)
+        transfer->pause = evtimer_new(call->api->base, repeat, call);
+    return result != CURLE_OPERATION_TIMEDOUT && transfer->left_ms >= pause_ms && transfer->pause &&
+           !evtimer_add(transfer->pause,
+                        &((struct timeval){pause_ms / 1000, pause_ms % 1000 * 1000}));
+}
+
 static void act(evutil_socket_t socket, short what, void *context)
 {
     struct kube_api *api = context;
@@ -261,6 +322,8 @@ static void act(evutil_socket_t socket, short what, void *context)
         void *owner;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
         struct kube_call *call = owner;
+        if (insist(call, message->data.result))
+            continue;
         transfer_end(call->transfer, message->data.result);
         make_ready(call);
     }
@@ -331,20 +394,16 @@ void kube_api_free(struct kube_api *api)
     free(api);
 }
 
-void kube_api_call(struct kube_api *api, struct kube_call *call, const char *method,
-                   struct json_writer *body, const char *path_format, ...)
+__attribute__((format(printf, 5, 0))) static void start(struct kube_api *api,
+                                                        struct kube_call *call, const char *method,
+                                                        const struct content *content,
+                                                        const char *path_format, va_list arguments)
 {
     char url[URL_SIZE] = "";
     text_append(url, sizeof url, "%s", api->settings->api_server);
-    va_list arguments;
-    va_start(arguments, path_format);
     text_vappend(url, sizeof url, path_format, arguments);
-    va_end(arguments);
-
     struct kube_transfer *transfer =
-        transfer_new(api->settings, method, url, body, call->line != NULL);
-    if (body)
-        json_writer_clear(body);
+        transfer_new(api->settings, method, url, content, call->line != NULL);
     call->api = api;
     call->transfer = transfer;
     if (transfer && !transfer->has_ended &&
@@ -355,6 +414,36 @@ void kube_api_call(struct kube_api *api, struct kube_call *call, const char *met
         transfer_end(transfer, CURLE_FAILED_INIT);
     if (!transfer || transfer->has_ended)
         make_ready(call);
+}
+
+void kube_api_call(struct kube_api *api, struct kube_call *call, const char *method,
+                   struct json_writer *body, const char *path_format, ...)
+{
+    struct content content = {0};
+    struct status unused;
+    if (body) {
+        content.header = text_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
+                                                     : "Content-Type: application/json";
+        content.bytes.data = json_writer_text(body, &unused);
+        content.bytes.size = body->size;
+    }
+    va_list arguments;
+    va_start(arguments, path_format);
+    start(api, call, method, &content, path_format, arguments);
+    va_end(arguments);
+    if (body)
+        json_writer_clear(body);
+}
+
+void kube_api_call_protobuf(struct kube_api *api, struct kube_call *call,
+                            const struct kube_bytes *body, const char *path_format, ...)
+{
+    const struct content content = body ? (struct content){"Content-Type: " PROTOBUF, *body, false}
+                                        : (struct content){.wants_protobuf = true};
+    va_list arguments;
+    va_start(arguments, path_format);
+    start(api, call, body ? "PUT" : "GET", &content, path_format, arguments);
+    va_end(arguments);
 }
 
 bool kube_call_is_accepted(const struct kube_call *call)

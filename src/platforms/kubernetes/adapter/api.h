@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "platforms/kubernetes/adapter/settings.h"
+#include "platforms/kubernetes/formats/protobuf.h"
 #include "wire/json_writer.h"
 
 struct event_base;
@@ -17,7 +18,8 @@ enum {
     HTTP_TIMEOUT = 408,
     HTTP_CONFLICT = 409,
     HTTP_GONE = 410,
-    HTTP_INVALID = 422
+    HTTP_INVALID = 422,
+    HTTP_TOO_MANY = 429
 };
 
 /* It holds until the callback returns. */
@@ -25,6 +27,7 @@ struct kube_reply {
     long http_status;    /* 0 if no whole answer came, so a write may or may not have happened */
     const char *problem; /* NULL for a 2xx answer that could be read */
     struct json body;    /* absent if there is a problem, and at the end of a stream */
+    struct kube_bytes bytes; /* in its place, where protobuf was asked for */
 };
 
 /* The caller's memory, zeroed at first. The callbacks are called from the loop, never from within
@@ -35,6 +38,9 @@ struct kube_call {
     /* If set, it gets each line of a 200 answer as it comes. */
     void (*line)(void *context, const char *text, size_t size);
     void *context;
+    /* For a request that is safe to repeat. If the API server is busy or hangs up, it is sent up to
+     * three times within one timeout. */
+    bool insists;
 
     struct kube_api *api; /* NULL unless it is under way */
     struct kube_transfer *transfer;
@@ -56,6 +62,11 @@ void kube_api_free(struct kube_api *api);
 void kube_api_call(struct kube_api *api, struct kube_call *call, const char *method,
                    struct json_writer *body, const char *path_format, ...)
     __attribute__((format(printf, 5, 6)));
+
+/* Gets an object as protobuf if `body` is NULL, and otherwise puts that in its place. */
+void kube_api_call_protobuf(struct kube_api *api, struct kube_call *call,
+                            const struct kube_bytes *body, const char *path_format, ...)
+    __attribute__((format(printf, 4, 5)));
 
 /* Whether a call that is under way has begun to get a 200 answer. */
 bool kube_call_is_accepted(const struct kube_call *call);

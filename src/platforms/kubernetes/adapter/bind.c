@@ -398,7 +398,7 @@ static struct bind *open_bind(struct kube *kube, const char *namespace_name, con
     if (!bind)
         return NULL;
     bind->kube = kube;
-    bind->call.context = bind;
+    bind->call = (struct kube_call){.context = bind, .insists = true};
     bind->entry.key = arena_text(&bind->arena, kube_pod_id(namespace_name, name, uid).text);
     bind->namespace_name = arena_text(&bind->arena, namespace_name);
     bind->name = arena_text(&bind->arena, name);

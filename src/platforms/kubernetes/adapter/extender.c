@@ -66,6 +66,7 @@ static bool judge_claims(struct exchange *exchange, struct question *question)
         return status_no_memory(status);
     if (!dra_judge(exchange->context, question->pod, nodes, results, &exchange->arena, status))
         return false;
+    dra_give_way(exchange->context, question->pod, nodes, results);
     for (size_t i = 0; i < nodes->count; i++) {
         if (results[i].reason || (!question->results[i].reason && !question->pod->wants_gpus))
             question->results[i] = results[i];

@@ -308,7 +308,7 @@ void kube_lock_observe(struct kube *kube, const char *node, struct json object)
     if (!lock && (lock = calloc(1, sizeof *lock + strlen(node) + 1))) {
         lock->entry.key = memcpy(lock->node, node, strlen(node) + 1);
         lock->kube = kube;
-        lock->call.context = lock;
+        lock->call = (struct kube_call){.context = lock, .insists = true};
         TAILQ_INIT(&lock->claims);
         kube_table_add(&kube->locks, &lock->entry);
     }

@@ -126,12 +126,33 @@ static bool adopt(struct kube *kube, const struct dra_claim *claim, struct statu
 static void was_fenced(void *context, const struct kube_reply *reply)
 {
     struct dra_record *record = context;
-    /* No allocation is written before a patch like this one has been taken. */
-    if ((reply->problem && !dra_takes_no_patch(reply)) || record->claim->is_allocated ||
+    if (reply->problem || record->claim->is_allocated ||
         json_present(json_get(json_get(reply->body, "status"), "allocation")))
         return;
     kube_release(record->kube, record->claim->id, 0, "the claim was never allocated");
     mark_settled(record);
+}
+
+static void was_read_to_fence(void *context, const struct kube_reply *reply)
+{
+    struct dra_record *record = context;
+    const struct dra_claim *claim = record->claim;
+    record->fence.done = was_fenced;
+    dra_put_amended(record->kube, &record->fence, reply, claim->namespace_name, claim->name,
+                    (struct kube_amendment){claim->uid, .annotation = "berth/touched",
+                                            .value = claim->version});
+}
+
+static void was_patched(void *context, const struct kube_reply *reply)
+{
+    struct dra_record *record = context;
+    if (!dra_takes_no_patch(reply)) {
+        was_fenced(record, reply);
+        return;
+    }
+    record->fence.done = was_read_to_fence;
+    kube_api_call_protobuf(record->kube->api, &record->fence, NULL, DRA_CLAIM_PATH,
+                           record->claim->namespace_name, record->claim->name);
 }
 
 static void fence(struct dra_record *record)
@@ -147,7 +168,7 @@ static void fence(struct dra_record *record)
     json_end_object(&patch);
     json_end_object(&patch);
     json_end_object(&patch);
-    record->fence = (struct kube_call){.done = was_fenced, .context = record};
+    record->fence = (struct kube_call){.done = was_patched, .context = record};
     kube_api_call(kube->api, &record->fence, "PATCH", &patch, DRA_CLAIM_PATH, claim->namespace_name,
                   claim->name);
 }
@@ -183,7 +204,6 @@ void dra_claim_changed(struct dra_record *record, const struct dra_claim *old)
     const struct dra_claim *claim = record->claim;
     bool has_gone = old && (!claim || !text_equal(old->uid, claim->uid));
     bool has_ended = has_gone || (old && old->is_allocated && !claim->is_allocated);
-    record->takes_no_patch &= !has_gone;
     if (has_ended)
         mark_settled(record);
     if (has_ended || (claim && claim->is_allocated))

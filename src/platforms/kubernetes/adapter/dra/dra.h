@@ -56,6 +56,9 @@ const char *dra_reason_to_wait(struct kube *kube, const struct kube_pod *pod);
  * that its claims refused would do. */
 void dra_await(struct kube *kube, struct json object, const struct names *nodes,
                const struct kube_fit *results);
+/* Refuses, among those results, the nodes on which a waiting pod of a higher priority now fits. */
+void dra_give_way(struct kube *kube, const struct kube_pod *pod, const struct names *nodes,
+                  struct kube_fit *results);
 void dra_pod_observe(struct kube *kube, const struct kube_pod *pod, enum kube_news news);
 
 /* reservation.c */

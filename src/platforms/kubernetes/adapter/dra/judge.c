@@ -53,8 +53,6 @@ static const char *find_fault(struct kube *kube, const struct kube_pod *pod,
         return "has as many pods as a claim can";
     if (claim->selects_nodes && !claim->node)
         return "is not allocated on one node, and Berth does not support network-attached pools";
-    if (!claim->is_allocated && record->takes_no_patch)
-        return DRA_NO_PATCH;
     if (!claim->is_allocated && !record->written_generation && kube_find_held(kube, claim->id))
         return "is giving back the devices of a bind that failed";
     return NULL;
@@ -270,8 +268,8 @@ static bool has_open_device(const struct host *host)
     return false;
 }
 
-bool dra_fits_somewhere(struct kube *kube, const struct kube_pod *pod, const struct names *nodes,
-                        size_t *looks)
+void dra_find_room(struct kube *kube, const struct kube_pod *pod, const struct names *nodes,
+                   struct kube_names *room, size_t *looks)
 {
     struct arena arena = {0};
     struct dra_needs needs = dra_needs_of(kube, pod, &arena);
@@ -282,12 +280,11 @@ bool dra_fits_somewhere(struct kube *kube, const struct kube_pod *pod, const str
             open.items[open.count++] = nodes->items[i];
     *looks += 1 + open.count + nodes->count / 32;
     struct kube_fit *results = arena_array(&arena, open.count + 1, sizeof *results);
-    bool fits = false;
     if (results && judge(kube, pod, &needs, &open, results, &(struct status){0}))
         for (size_t i = 0; i < open.count; i++)
-            fits |= !results[i].reason;
+            if (!results[i].reason)
+                kube_names_add(room, open.items[i]);
     arena_clear(&arena);
-    return fits;
 }
 
 static bool decide(struct kube *kube, struct request *request, const char *node,

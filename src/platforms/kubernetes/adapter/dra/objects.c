@@ -32,6 +32,20 @@ const struct dra_slice **dra_slices_of(struct kube *kube, const char *node, size
     return slices;
 }
 
+void dra_put_amended(struct kube *kube, struct kube_call *call, const struct kube_reply *read,
+                     const char *namespace_name, const char *name, struct kube_amendment change)
+{
+    struct arena arena = {0};
+    const struct kube_bytes amended = kube_protobuf_amend(read->bytes, &change, &arena);
+    struct kube_reply failed = *read;
+    failed.problem = read->problem ? read->problem : "it cannot be read as protobuf";
+    if (amended.data)
+        kube_api_call_protobuf(kube->api, call, &amended, DRA_CLAIM_PATH, namespace_name, name);
+    else
+        call->done(call->context, &failed);
+    arena_clear(&arena);
+}
+
 bool dra_is_absent(const struct kube *kube)
 {
     for (enum dra_kind kind = 0; kube->dra && kind < DRA_KIND_COUNT; kind++)

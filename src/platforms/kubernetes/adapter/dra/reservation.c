@@ -24,9 +24,9 @@ enum {
 
 struct item {
     const char *name, *uid, *id, *version;
-    struct names finalizers;
-    const char *allocation; /* JSON; NULL unless this bind is to write it */
-    int64_t generation;     /* 0 unless this bind booked devices */
+    struct names finalizers; /* none if it has Kubernetes' own already */
+    const char *allocation;  /* JSON; NULL unless this bind is to write it */
+    int64_t generation;      /* 0 unless this bind booked devices */
 };
 
 struct dra_reservation {
@@ -62,7 +62,7 @@ static struct dra_reservation *open_reservation(struct kube *kube, const struct 
         return NULL;
     struct arena *arena = &reservation->arena;
     reservation->kube = kube;
-    reservation->call.context = reservation;
+    reservation->call = (struct kube_call){.context = reservation, .insists = true};
     reservation->entry.key = arena_text(arena, pod->id);
     reservation->namespace_name = arena_text(arena, pod->namespace_name);
     reservation->name = arena_text(arena, pod->name);
@@ -196,22 +196,37 @@ static void read_to_join(struct dra_reservation *reservation)
 static void was_protected(void *context, const struct kube_reply *reply)
 {
     struct dra_reservation *reservation = context;
-    const struct item *item = &reservation->items[reservation->at];
     char version[KUBE_VERSION_SIZE];
     if (reply->http_status == HTTP_CONFLICT) {
         read_to_join(reservation);
     } else if (kube_version_read(reply->body, version)) {
         write_status(reservation, version, NULL);
     } else {
-        struct dra_record *record =
-            dra_find(reservation->kube, DRA_CLAIMS, reservation->namespace_name, item->name);
-        if (record && text_equal(record->claim->uid, item->uid))
-            record->takes_no_patch = dra_takes_no_patch(reply);
         reservation->begun--; /* a finalizer alone needs no undoing */
-        fail(reservation, dra_takes_no_patch(reply) ? "it " DRA_NO_PATCH
-                          : reply->problem          ? reply->problem
-                                                    : "it has no version");
+        fail(reservation, reply->problem ? reply->problem : "it has no version");
     }
+}
+
+static void was_read_to_protect(void *context, const struct kube_reply *reply)
+{
+    struct dra_reservation *reservation = context;
+    const struct item *item = &reservation->items[reservation->at];
+    reservation->call.done = was_protected;
+    dra_put_amended(reservation->kube, &reservation->call, reply, reservation->namespace_name,
+                    item->name,
+                    (struct kube_amendment){.version = item->version, .finalizer = DRA_FINALIZER});
+}
+
+static void was_patched(void *context, const struct kube_reply *reply)
+{
+    struct dra_reservation *reservation = context;
+    if (!dra_takes_no_patch(reply)) {
+        was_protected(reservation, reply);
+        return;
+    }
+    reservation->call.done = was_read_to_protect;
+    kube_api_call_protobuf(reservation->kube->api, &reservation->call, NULL, DRA_CLAIM_PATH,
+                           reservation->namespace_name, reservation->items[reservation->at].name);
 }
 
 static void reserve_next(struct dra_reservation *reservation)
@@ -227,11 +242,15 @@ static void reserve_next(struct dra_reservation *reservation)
         read_to_join(reservation);
         return;
     }
+    if (!item->finalizers.count) {
+        write_status(reservation, item->version, NULL);
+        return;
+    }
     struct json_writer patch = {0};
     begin_patch(&patch, item->version);
     json_put_names(&patch, "finalizers", &item->finalizers);
     json_end_object(&patch);
-    call_claim(reservation, &patch, "", was_protected);
+    call_claim(reservation, &patch, "", was_patched);
 }
 
 void dra_reserve(struct dra_reservation *reservation,
@@ -389,10 +408,10 @@ static struct request *prepare_item(const struct kube_pod *pod, const struct dra
     item->allocation = arena_text(arena, json_writer_text(&writer, &(struct status){0}));
     json_writer_clear(&writer);
     item->version = arena_text(arena, claim->version);
-    for (size_t i = 0; i < claim->finalizers.count; i++)
-        names_add(&item->finalizers, arena, claim->finalizers.items[i]);
-    if (!names_contain_unsettled(&claim->finalizers, DRA_FINALIZER))
+    if (!names_contain_unsettled(&claim->finalizers, DRA_FINALIZER)) {
+        item->finalizers = names_copy(arena, &claim->finalizers);
         names_add(&item->finalizers, arena, DRA_FINALIZER);
+    }
     bool is_first = true;
     for (const struct item *other = reservation->items; other < item; other++)
         is_first &= !other->generation;

@@ -9,12 +9,8 @@
 #define DRA_CLAIM_PATH "/apis/" DRA_API "/namespaces/%s/resourceclaims/%s"
 #define DRA_API "resource.k8s.io/v1"
 
-/* The API server keeps those as bytes and drops their spaces in any JSON write, which it then takes
- * for a change of the spec. */
-#define DRA_NO_PATCH                                                                               \
-    "cannot be patched, since its opaque parameters were sent with spaces; create it again with "  \
-    "kubectl or from compact JSON"
-
+/* The API server keeps a claim's opaque parameters as bytes. Any JSON write drops their spaces, and
+ * is then refused as a change of the spec. Such a claim is read and put back as protobuf. */
 static inline bool dra_takes_no_patch(const struct kube_reply *reply)
 {
     return reply->http_status == HTTP_INVALID && strstr(reply->problem, "spec: Invalid value");
@@ -41,8 +37,7 @@ struct dra_record {
     struct kube *kube;
     int64_t written_generation; /* of the allocation that a bind is writing or has, or 0 */
     bool is_unsettled;          /* the books may differ from it */
-    bool takes_no_patch;
-    int failures; /* of its adoption */
+    int failures;               /* of its adoption */
     int64_t due_ms;
     struct kube_call fence;
     LIST_ENTRY(dra_record) among_unsettled;
@@ -81,6 +76,9 @@ struct dra_record *dra_find(struct kube *kube, enum dra_kind kind, const char *p
 /* The node's slices in any state, or for "" those of no node. */
 const struct dra_slice **dra_slices_of(struct kube *kube, const char *node, size_t *count,
                                        struct arena *arena);
+/* For the answer to a read as protobuf. If that has failed, `done` gets it, or a reply like it. */
+void dra_put_amended(struct kube *kube, struct kube_call *call, const struct kube_reply *read,
+                     const char *namespace_name, const char *name, struct kube_amendment change);
 bool dra_is_absent(const struct kube *kube);
 bool dra_is_ready(const struct kube *kube);
 
@@ -123,9 +121,9 @@ bool dra_place(struct kube *kube, const struct kube_pod *pod, struct dra_needs *
 /* A request in the pod's name with no entries yet. Its counted resources are taken only by the
  * `first`, and only if the pod has no allocation of its own. */
 struct request *dra_request_new(const struct kube_pod *pod, bool is_first);
-/* Adds to `*looks` the nodes that had to be judged. */
-bool dra_fits_somewhere(struct kube *kube, const struct kube_pod *pod, const struct names *nodes,
-                        size_t *looks);
+/* Adds to `room` the nodes where the pod fits, and to `*looks` those that had to be judged. */
+void dra_find_room(struct kube *kube, const struct kube_pod *pod, const struct names *nodes,
+                   struct kube_names *room, size_t *looks);
 
 /* reservation.c */
 

@@ -1,6 +1,7 @@
 /* Pods that were refused for their claims. kube-scheduler does not watch claims or slices for an
  * extender, so each is judged again about once a second, by priority, and touched when it fits.
- * Those of a lower priority are left until it has been bound or refused again. */
+ * Until it has been bound or refused again, no pod of a lower priority is woken or gets its nodes.
+ */
 #include <stdlib.h>
 
 #include "platforms/kubernetes/adapter/dra/state.h"
@@ -11,6 +12,7 @@ enum {
     PASS_MS = 750,
     HEAD_START_MS = 12000, /* above kube-scheduler's longest backoff */
     LOOKS_PER_TICK = 1000,
+    LOOKS_PER_FILTER = 4000,
     WAKES_PER_TICK = 16
 };
 
@@ -18,8 +20,9 @@ struct dra_waiter {
     struct kube_entry entry;
     struct kube_pod *pod;
     struct kube_names nodes;
-    int64_t due_ms; /* when it is forgotten */
-    bool is_woken;
+    int64_t due_ms;         /* when it is forgotten */
+    struct kube_names room; /* settled; the nodes for which it has been woken */
+    uint64_t openings;      /* the fleet's, when it was last judged */
     TAILQ_ENTRY(dra_waiter) in_line;
 };
 
@@ -30,6 +33,7 @@ static void forget(struct dra *dra, struct dra_waiter *waiter)
     TAILQ_REMOVE(&dra->line, waiter, in_line);
     kube_table_remove(&dra->waiters, &waiter->entry);
     kube_names_clear(&waiter->nodes);
+    kube_names_clear(&waiter->room);
     kube_pod_free(waiter->pod);
     free(waiter);
 }
@@ -83,7 +87,8 @@ void dra_await(struct kube *kube, struct json object, const struct names *nodes,
     struct dra_waiter *waiter = pod ? enter(kube->dra, pod) : NULL;
     if (!waiter)
         return;
-    waiter->is_woken = false;
+    kube_names_clear(&waiter->room);
+    waiter->openings = 0;
     waiter->due_ms = kube_now_ms(kube) + KEPT_MS;
     for (size_t i = 0; i < nodes->count; i++)
         if (results[i].reason)
@@ -110,11 +115,53 @@ void dra_pod_observe(struct kube *kube, const struct kube_pod *pod, enum kube_ne
     }
 }
 
-static void wake(struct kube *kube, struct dra_waiter *waiter)
+static bool is_woken(const struct dra_waiter *waiter)
 {
-    waiter->is_woken = true;
+    return waiter->room.names.count > 0;
+}
+
+static bool wake_if_it_fits(struct kube *kube, struct dra_waiter *waiter, size_t *looks)
+{
+    waiter->openings = ledger_fleet(kube->ledger)->openings;
+    dra_find_room(kube, waiter->pod, &waiter->nodes.names, &waiter->room, looks);
+    if (!is_woken(waiter) || !kube_names_settle(kube, &waiter->room))
+        return false;
     waiter->due_ms = kube_now_ms(kube) + HEAD_START_MS;
     touch(kube, waiter->pod);
+    return true;
+}
+
+static bool needs_devices(struct kube *kube, const struct kube_pod *pod)
+{
+    struct arena arena = {0};
+    const bool needs = dra_needs_of(kube, pod, &arena).demand.slot_count > 0;
+    arena_clear(&arena);
+    return needs;
+}
+
+/* Room may have come free since the last pass. */
+void dra_give_way(struct kube *kube, const struct kube_pod *pod, const struct names *nodes,
+                  struct kube_fit *results)
+{
+    size_t open = 0, looks = 0;
+    for (size_t i = 0; i < nodes->count; i++)
+        open += !results[i].reason;
+    if (!open || dra_is_absent(kube) || TAILQ_EMPTY(&kube->dra->line) || !needs_devices(kube, pod))
+        return;
+    for (struct dra_waiter *waiter = TAILQ_FIRST(&kube->dra->line);
+         open && waiter && waiter->pod->priority > pod->priority;
+         waiter = TAILQ_NEXT(waiter, in_line)) {
+        if (!is_woken(waiter) && looks < LOOKS_PER_FILTER &&
+            waiter->openings != ledger_fleet(kube->ledger)->openings)
+            wake_if_it_fits(kube, waiter, &looks);
+        for (size_t i = 0; is_woken(waiter) && i < nodes->count; i++) {
+            if (results[i].reason || !names_contain(&waiter->room.names, nodes->items[i]))
+                continue;
+            results[i] = (struct kube_fit){"a pod of a higher priority has its turn there first",
+                                           .is_hopeless = true};
+            open--;
+        }
+    }
 }
 
 void dra_waiters_tick(struct kube *kube)
@@ -134,12 +181,9 @@ void dra_waiters_tick(struct kube *kube)
             forget(dra, waiter);
             continue;
         }
-        if (!waiter->is_woken && waiter->pod->priority >= dra->woken_priority &&
-            dra_fits_somewhere(kube, waiter->pod, &waiter->nodes.names, &looks)) {
-            wake(kube, waiter);
-            wakes++;
-        }
-        if (waiter->is_woken && waiter->pod->priority > dra->woken_priority)
+        if (!is_woken(waiter) && waiter->pod->priority >= dra->woken_priority)
+            wakes += wake_if_it_fits(kube, waiter, &looks);
+        if (is_woken(waiter) && waiter->pod->priority > dra->woken_priority)
             dra->woken_priority = waiter->pod->priority;
     }
 }

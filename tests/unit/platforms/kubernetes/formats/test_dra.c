@@ -2,6 +2,7 @@
 
 #include "model/text.h"
 #include "platforms/kubernetes/formats/demand.h"
+#include "platforms/kubernetes/formats/protobuf.h"
 #include "support/scarce_memory.h"
 #include "support/suite.h"
 
@@ -305,6 +306,23 @@ static void a_lack_of_memory_gives_no_other_way(void)
     }
 }
 
+static void only_a_whole_protobuf_is_amended(void)
+{
+    static const char object[] = "k8s\0\n\1T\22\2ab\32\0";
+    static const char amended[] = "k8s\0\n\1T\22\12ab\n\6\62\1vr\1f\32\0";
+    const size_t whole = sizeof object - 1;
+    const struct kube_amendment change = {.version = "v", .finalizer = "f"};
+    struct arena arena = {0};
+    struct kube_bytes found =
+        kube_protobuf_amend((struct kube_bytes){object, whole}, &change, &arena);
+    CHECK(found.size == sizeof amended - 1 && memcmp(found.data, amended, found.size) == 0);
+    for (size_t size = 0; size < whole; size++) /* only the last field may be absent */
+        CHECK(!kube_protobuf_amend((struct kube_bytes){object, size}, &change, &arena).data ==
+              (size != whole - 2));
+    CHECK(!kube_protobuf_amend((struct kube_bytes){"{\"a\":1}", 7}, &change, &arena).data);
+    arena_clear(&arena);
+}
+
 int main(void)
 {
     static const struct test tests[] = {
@@ -318,6 +336,7 @@ int main(void)
         TEST(only_whole_pools_of_the_newest_generation_count),
         TEST(a_device_is_described_by_its_attributes),
         TEST(a_lack_of_memory_gives_no_other_way),
+        TEST(only_a_whole_protobuf_is_amended),
     };
     return RUN_SUITE(tests);
 }
