@@ -66,6 +66,7 @@ static bool judge_claims(struct exchange *exchange, struct question *question)
         return status_no_memory(status);
     if (!dra_judge(exchange->context, question->pod, nodes, results, &exchange->arena, status))
         return false;
+    dra_give_way(exchange->context, question->pod, nodes, results);
     for (size_t i = 0; i < nodes->count; i++) {
         if (results[i].reason || (!question->results[i].reason && !question->pod->wants_gpus))
             question->results[i] = results[i];
@@ -93,10 +94,10 @@ static bool judge(struct exchange *exchange, struct question *question)
     }
     const bool is_queued = kube_pending_request(kube, question->pod->id);
     if (is_queued)
-        ledger_suspend_earmark(kube->ledger, question->pod->id, true);
+        ledger_suspend_earmark(kube->ledger, question->pod->id);
     question->results = kube_judge(kube, question->pod, &question->nodes, &exchange->arena, status);
     if (is_queued)
-        ledger_suspend_earmark(kube->ledger, question->pod->id, false);
+        ledger_restore_earmarks(kube->ledger);
     question->pod_object = pod;
     question->eligible = question->nodes;
     return question->results && (!question->pod->claim_count || judge_claims(exchange, question));
