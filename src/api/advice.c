@@ -26,13 +26,9 @@ static const char *describe(struct arena *arena, enum prospect prospect, const c
         return "It fits now.";
     if (prospect == PROSPECT_BUSY)
         return "It would fit once what it needs comes free.";
-    return arena_format(
-        arena, "%s (%s).",
-        prospect == PROSPECT_CLOSED
-            ? "Only hardware that is closed or faulty could take it, so an "
-              "operator must open or mend that"
-            : "Waiting would not help: it would not fit even if nobody held anything",
-        reason);
+    if (prospect == PROSPECT_CLOSED)
+        return arena_format(arena, "Only closed or faulty hardware could take it: %s.", reason);
+    return arena_format(arena, "Waiting would not help. Even if nobody held anything: %s.", reason);
 }
 
 static bool advise_queue(struct exchange *exchange, struct advice *advice)

@@ -1,5 +1,6 @@
 """What to do about a refusal: POST /v1/advice, and what `berth place` and `explain` make of it."""
 
+import itertools
 import json
 import os
 import re
@@ -187,6 +188,24 @@ class Advice(harness.DaemonCase):
         as_json = self.daemon.berth("place", "x", "--gpus", 4, "--json", expect=3)
         self.assertEqual(json.loads(as_json.stdout)["code"], "no_fit")
         self.assertNotIn("berth place", as_json.stderr)
+
+    def test_the_pages_form_reads_a_text_as_the_tool_reads_that_flag(self):
+        self.api.put("/v1/hosts/c", gpu_host(4, sharing="hami"))
+        flags = ["gpus", "cpus", "memory", "lease", "share-memory", "share-cores", "model"]
+        texts = ["2", "500m", "0,5", "50%", "1,500", "8\u00a0gb", "\ufeff2", "1e3", "L4, A100", ","]
+        accepted = 0
+        for flag, text in itertools.product(flags, texts):
+            form = {"gpus": "1", "sharing": "hami", "share-memory": "1GiB", flag: text}
+            read = self.api.post("/ui/data/fit", {"form": form, "only_read": True})
+            words = [f"--{name}={value}" for name, value in form.items()]
+            done = self.daemon.berth("place", "x", "--json", *words, expect=None)
+            with self.subTest(flag=flag, text=text):
+                self.assertEqual(flag in read.get("faults", {}), done.returncode == 2)
+                if done.returncode == 0:
+                    self.assertEqual(read["request"], json.loads(done.stdout)["request"])
+                    self.api.delete("/v1/allocations/x")
+                    accepted += 1
+        self.assertGreater(accepted, 15)
 
     def check_command(self, name, request):
         """Runs the command that the tool gives for the queue."""

@@ -20,7 +20,13 @@ async function copy(code) {
 
 /** @param {string} command */
 export function commandBox(command) {
-  const code = el("code", {}, command);
+  // A line must not end within a flag.
+  const parts = command.split(/(--[a-z-]{1,20})/);
+  const code = el(
+    "code",
+    {},
+    parts.map((part, i) => (i % 2 ? el("span", { class: "unbroken" }, part) : part)),
+  );
   const outcome = el("span", { class: "note", role: "status" });
   const action = button("Copy", async () => {
     outcome.textContent = (await copy(code)) ? "Copied" : "It is selected: copy it with Ctrl+C";

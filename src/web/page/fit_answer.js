@@ -10,6 +10,8 @@ import { understood } from "./fit_request.js";
 import * as format from "./format.js";
 import { badge, emptyState, linkTo, moment, note, section, table } from "./widgets.js";
 
+const LISTED_STEPS = 10;
+
 /**
  * @param {FitAnswer} answer
  * @returns {[tone: "good" | "warn" | "bad", headline: string, explanation?: string]}
@@ -53,7 +55,7 @@ function reasonTable(rejections) {
     purposeOf(predicate) ?? ["The site's rule ", el("bdi", {}, predicate)];
   return table("Reasons", rejections, [
     ["Hosts", ({ hosts }) => format.number(hosts), "number slim"],
-    ["Fail this test", test],
+    ["Do not meet this rule", test],
     ["Nearest miss", ({ example }) => example],
   ]);
 }
@@ -71,11 +73,12 @@ function planSteps({ moves, evictions, minimal }) {
     el(
       "ol",
       { class: "steps" },
-      steps.map((step) => el("li", {}, step)),
+      steps.slice(0, LISTED_STEPS).map((step) => el("li", {}, step)),
     ),
     el(
       "p",
       { class: "note" },
+      steps.length > LISTED_STEPS && `And ${format.number(steps.length - LISTED_STEPS)} more. `,
       minimal ? "No cheaper plan exists." : "A cheaper plan may exist.",
       " This command shows the plan. Add --apply to start it.",
     ),
@@ -157,7 +160,11 @@ export function drawAnswer(answer, asked) {
     el("p", { class: `verdict ${tone}`, role: "alert" }, el("strong", {}, title), explanation),
     flags && section("Understood as", understood(flags)),
     nextSteps(answer, asked),
-    plan && section("Where it would go", placementTable("Placements", plan.placements)),
+    plan &&
+      section(
+        tone === "good" ? "Where it would go" : "Where the plan would put it",
+        placementTable("Placements", plan.placements),
+      ),
     ranking && [
       ranking.feasible > 0 &&
         section(isBatch ? "Best hosts for one instance" : "Best hosts", rankingTable(ranking)),
