@@ -9,7 +9,7 @@ enum {
 };
 
 /* The longest lease that fits shrinks by the second, so only a round one is worth offering. */
-static const int64_t round_leases[] = {
+static const int32_t round_leases[] = {
     MINUTE,   5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE, 45 * MINUTE, HOUR,
     2 * HOUR, 3 * HOUR,   4 * HOUR,    6 * HOUR,    8 * HOUR,    12 * HOUR,   DAY,
     2 * DAY,  3 * DAY,    7 * DAY,     14 * DAY,    30 * DAY};

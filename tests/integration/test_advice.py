@@ -13,7 +13,7 @@ from harness import gpu_host
 
 AWKWARD = [
     "a b",
-    "it's \"$(touch ran)\" `touch ran`; touch ran #",
+    'it\'s "$(touch ran)" `touch ran`; touch ran #',
     "-rf",
     "--queue",
     "\\x41\\' !! ~ * {a,b} %s",
@@ -37,6 +37,8 @@ def run_in_bash(case, command):
     folder = case.scratch_folder()
     path = f"{harness.BIN}:{os.environ['PATH']}"
     env = harness.environment({"PATH": path, "BERTH_SERVER": case.daemon.url})
+    if case.daemon.ca_file:
+        env["BERTH_CA_FILE"] = str(case.daemon.ca_file)
     done = subprocess.run(["bash", "-c", command], cwd=folder, env=env, capture_output=True)
     case.assertEqual((done.returncode, os.listdir(folder)), (0, []), (command, done.stderr))
 
@@ -157,7 +159,7 @@ class Advice(harness.DaemonCase):
         advice = self.advise(request)
         self.assertEqual([step["action"] for step in advice["steps"]], ["queue", "change"])
         self.assertEqual({step["request"]["project"] for step in advice["steps"]}, {"ml"})
-        self.assertNotRegex(json.dumps(advice), "theirs|\"other\"")
+        self.assertNotRegex(json.dumps(advice), 'theirs|"other"')
 
     def test_a_plan_names_the_model_of_every_instance(self):
         plan = self.api.post("/v1/plans", cards(2) | {"instances": 3})

@@ -60,7 +60,8 @@ class WouldThisFit(PageCase):
     def test_a_refusal_gives_the_reasons(self):
         self.assertIn("It can never fit", self.check(min_memory="80.5GiB"))
         self.assertEqual(
-            self.rows("Reasons")[0][:2], ["2", "Enough of those cards are large enough and have room."]
+            self.rows("Reasons")[0][:2],
+            ["2", "Enough of those cards are large enough and have room."],
         )
         self.assertIn("82,432", self.rows("Reasons")[0][2])
 
@@ -177,7 +178,9 @@ class WouldThisFit(PageCase):
             self.check(name=text, project=text, model=f"A100,{text}")
             run_in_bash(self, self.command("place"))
             name = text.replace("\u00a0", " ").strip()
-            (made,) = [a for a in self.api.get("/v1/allocations")["allocations"] if a["id"] != "on-a"]
+            (made,) = [
+                a for a in self.api.get("/v1/allocations")["allocations"] if a["id"] != "on-a"
+            ]
             models = sorted({"A100", *name.split(",")})
             self.assertEqual(
                 (made["id"], made["request"]),
@@ -238,11 +241,15 @@ class WouldThisFit(PageCase):
             self.settle()
             self.click("Would this fit?")
             self.expect("1 host can take it")
-            self.assertEqual((self.value("zone"), self.texts(".outdated h2")[0]), ("east", "Understood as"))
+            self.assertEqual(
+                (self.value("zone"), self.texts(".outdated h2")[0]), ("east", "Understood as")
+            )
         self.tick_json()
         self.assertEqual(self.value("json"), '{"unfinished')
         self.click("Start again from the form")
-        self.assertEqual(json.loads(self.value("json")), {"devices": [{"count": 2}], "zone": "east"})
+        self.assertEqual(
+            json.loads(self.value("json")), {"devices": [{"count": 2}], "zone": "east"}
+        )
 
 
 if __name__ == "__main__":

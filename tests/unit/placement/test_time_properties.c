@@ -279,7 +279,7 @@ static struct digest all_standings(struct timeline *timeline)
 static void a_newcomer_gets_what_was_foretold(void)
 {
     int at_once = 0, timed = 0, untimed = 0, overtaking = 0;
-    for (uint64_t seed = 1; seed <= 2 * DAYS; seed++) {
+    for (uint64_t seed = 1; seed <= UINT64_C(2) * DAYS; seed++) {
         struct timeline *timeline = timeline_run(seed, (struct onlooker){0});
         struct request *request = NULL;
         enum prospect prospect = PROSPECT_FITS;
