@@ -256,7 +256,7 @@ class FromSource(Delivery, Case):
             "berth import --print ": ["files"],
             "berth token ": ["list", "create", "revoke"],
             "berth token create ": [],
-            "berth rule ": ["files", "list", "get", "set", "remove", "export", "apply", "eval"],
+            "berth rule ": "files list get show set remove export apply eval".split(),
             "berth rule set small --host ": [],
             "berth no-such-verb --": [],
             "berthd ": flags("berthd"),
