@@ -383,8 +383,13 @@ paths:
     post:
       operationId: advise
       summary: Say whether waiting would help a request, and what to do next, changing nothing
-      description: It may search for a plan, so ask it after a refusal and not before each request.
+      description: It tries several other requests, so ask it after a refusal and not before each.
       x-admits: [admin, scheduler, project, viewer]
+      parameters:
+        - name: plan
+          in: query
+          description: Also search for a plan, which takes as long as `POST /v1/plans`.
+          schema: {type: boolean, default: false}
       requestBody: {$ref: "#/components/requestBodies/Request"}
       responses:
         "200":
@@ -1465,6 +1470,16 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /ui/data/built-in:
+    get:
+      operationId: getPageBuiltIn
+      summary: What each built-in rule is for, in the chain's order
+      description: It is the page's own and changes with it. Other clients use `/v1/chains`.
+      x-internal: true
+      x-admits: [admin, scheduler, project, viewer]
+      responses:
+        "200": {description: By name., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /ui/data/map:
     get:
       operationId: getPageMap
@@ -2452,9 +2467,10 @@ components:
             required: [action, detail, request]
             properties:
               action:
-                enum: [place, queue, plan, change]
+                enum: [place, queue, plan, seek_plan, change]
                 description: >-
-                  A `plan` is for `POST /v1/plans`, and is not offered to a project's token. A
+                  A `plan` is for `POST /v1/plans`, and is not offered to a project's token.
+                  `seek_plan` stands in its place if none was searched for, so there may be none. A
                   `change` asks for less in one field, and fits now unless it has gained `queue`.
               detail: {type: string}
               request: {$ref: "#/components/schemas/Request"}

@@ -87,7 +87,8 @@ static void refuse(const struct start *start, const struct hold *rival)
     const char *name = start->guest.name;
     bool is_foreign = rival->owner && !text_equal(rival->owner, start->owner);
     tell("%s may not start: it would take card %s of %s, which is booked for %s%s%s%s. Take that "
-         "device out of %s, and get it another with \"berth vm attach\". If that booking was made "
+         "device out of %s, and get it another with \"berth vm attach\". If that allocation was "
+         "made "
          "for this very guest, free it with \"berth release\" and record the guest with \"berth "
          "adopt\".",
          name, rival->grant.device_id, start->settings->name, rival->allocation,

@@ -4,7 +4,8 @@
 #include "placement/plan.h"
 #include "wire/record_json.h"
 
-static const char *const action_names[ADVICE_ACTION_COUNT] = {"place", "queue", "plan", "change"};
+static const char *const action_names[ADVICE_ACTION_COUNT] = {"place", "queue", "plan", "seek_plan",
+                                                              "change"};
 
 static struct advice_step *add_step(struct advice *advice, enum advice_action action,
                                     const struct request *request, const char *detail)
@@ -54,8 +55,12 @@ static bool advise_queue(struct exchange *exchange, struct advice *advice)
     return true;
 }
 
-static bool advise_plan(struct exchange *exchange, struct advice *advice)
+static bool advise_plan(struct exchange *exchange, bool seeks, struct advice *advice)
 {
+    if (!seeks) {
+        add_step(advice, ADVICE_SEEK_PLAN, exchange->request, "moves or evictions may make room");
+        return true;
+    }
     struct plan *plan = &advice->plan;
     struct status why;
     if (!plan_request(ledger_placer(exchange->ledger), exchange->request, plan, &why)) {
@@ -94,9 +99,10 @@ static void advise_changes(struct exchange *exchange, struct advice *advice)
     }
 }
 
-bool advice_find(struct exchange *exchange, struct advice *advice)
+bool advice_find(struct exchange *exchange, bool seeks_plan, struct advice *advice)
 {
-    if (!prospect_of(ledger_placer(exchange->ledger), exchange->request, &advice->prospect,
+    if (!request_forbid_gang(exchange->request, &exchange->status) ||
+        !prospect_of(ledger_placer(exchange->ledger), exchange->request, &advice->prospect,
                      &exchange->status))
         return false;
     const enum prospect prospect = advice->prospect;
@@ -106,7 +112,8 @@ bool advice_find(struct exchange *exchange, struct advice *advice)
         return true;
     }
     if ((prospect != PROSPECT_NEVER && !advise_queue(exchange, advice)) ||
-        (prospect == PROSPECT_BUSY && !exchange->call.project && !advise_plan(exchange, advice)))
+        (prospect == PROSPECT_BUSY && !exchange->call.project &&
+         !advise_plan(exchange, seeks_plan, advice)))
         return false;
     advise_changes(exchange, advice);
     return !exchange->arena.failed || status_no_memory(&exchange->status);

@@ -9,6 +9,7 @@ enum advice_action {
     ADVICE_PLACE,
     ADVICE_QUEUE,
     ADVICE_PLAN,
+    ADVICE_SEEK_PLAN,
     ADVICE_CHANGE,
     ADVICE_ACTION_COUNT
 };
@@ -34,8 +35,8 @@ struct advice {
 };
 
 /* About the exchange's request. It changes nothing, and a project's token gets no plan. Fails with
- * STATUS_SEARCH_LIMIT or STATUS_NO_MEMORY. Clear it whatever the outcome. */
-bool advice_find(struct exchange *exchange, struct advice *advice);
+ * STATUS_INVALID, STATUS_SEARCH_LIMIT or STATUS_NO_MEMORY. Clear it whatever the outcome. */
+bool advice_find(struct exchange *exchange, bool seeks_plan, struct advice *advice);
 void advice_clear(struct advice *advice);
 
 /* Into an object that is open. `add`, if given, writes further members of each step. */

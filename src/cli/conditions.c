@@ -38,6 +38,15 @@ static bool holds(struct json host, enum condition condition)
     }
 }
 
+bool conditions_include_state(struct json host, enum host_state state)
+{
+    return text_equal(member_text(host, "state"), host_state_names[state]) ||
+           (state == HOST_STALE &&
+            (holds(host, CONDITION_STALE) || holds(host, CONDITION_PLATFORM_NOT_READY))) ||
+           (state == HOST_UNRECONCILED && holds(host, CONDITION_UNRECONCILED)) ||
+           (state == HOST_DISCOVERING && holds(host, CONDITION_DISCOVERING));
+}
+
 const char *conditions_list(struct invocation *call, struct json host)
 {
     const char *text = "";

@@ -3,7 +3,10 @@
 #define BERTH_CLI_CONDITIONS_H
 
 #include "cli/display.h"
+#include "model/host.h"
 
+/* Whether it has that state, or would if an earlier condition did not hide it. */
+bool conditions_include_state(struct json host, enum host_state state);
 /* "cordoned and stale". */
 const char *conditions_list(struct invocation *call, struct json host);
 /* What a table's column of states leaves out: "new fans; stale since 2026-03-01 14:30:00". */

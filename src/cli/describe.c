@@ -4,6 +4,7 @@
 
 #include "cli/session.h"
 #include "cli/table.h"
+#include "model/predicate.h"
 
 enum {
     FEW_NAMES = 4
@@ -270,10 +271,13 @@ bool describe_outcome(struct invocation *call, struct json allocation)
 
 bool describe_rejections(struct invocation *call, struct json rejections, FILE *stream)
 {
-    struct table table = table_open(call, "RULED OUT BY, >HOSTS, NEAREST MISS");
+    struct table table = table_open(call, "WHY NOT, >HOSTS, NEAREST MISS");
     for (struct json rejection = json_items(rejections); json_step(&rejection);) {
-        table_member(&table, rejection, "predicate");
-        table_number(&table, member_amount(rejection, "hosts"));
+        const char *name = member_text(rejection, "predicate");
+        const int64_t hosts = member_amount(rejection, "hosts");
+        const char *failure = predicate_failure(name, (size_t)hosts);
+        table_text(&table, failure ? failure : display_format(call, "rule %s", name));
+        table_number(&table, hosts);
         table_member(&table, rejection, "example");
     }
     return table_print_below(&table, stream);

@@ -35,17 +35,20 @@ static const char *describe_wait(struct invocation *call, struct json step)
 static const char *describe_step(struct invocation *call, struct json step)
 {
     const char *action = member_text(step, "action"), *detail = member_text(step, "detail");
-    return text_equal(action, "queue")    ? describe_wait(call, step)
-           : text_equal(action, "plan")   ? display_format(call, "Make room, with %s.", detail)
-           : text_equal(action, "change") ? display_format(call, "Ask for %s.", detail)
-                                          : "";
+    return text_equal(action, "queue")       ? describe_wait(call, step)
+           : text_equal(action, "plan")      ? display_format(call, "Make room, with %s.", detail)
+           : text_equal(action, "seek_plan") ? "See whether moves or evictions would make room."
+           : text_equal(action, "change")    ? display_format(call, "Ask for %s.", detail)
+                                             : "";
 }
 
 static const char *command_of(struct invocation *call, const char *id, struct json step)
 {
     const char *json = session_keep(call, json_get(step, "request"));
     struct request *request = json ? wire_parse_request(json, strlen(json), &call->status) : NULL;
-    const char *verb = text_equal(member_text(step, "action"), "plan") ? "plan" : "place";
+    const char *action = member_text(step, "action");
+    const char *verb =
+        text_equal(action, "plan") || text_equal(action, "seek_plan") ? "plan" : "place";
     const char *command =
         request ? request_command(verb, id, request, json, connection_flags(call), call->arena)
                 : "";
@@ -65,7 +68,8 @@ static const char *describe_advice(struct invocation *call, const char *id, stru
     return text;
 }
 
-const char *next_steps(struct invocation *call, const char *id, const char *request)
+const char *next_steps(struct invocation *call, const char *id, const char *request,
+                       bool seeks_plan)
 {
     if (call->json || !request)
         return "";
@@ -73,8 +77,9 @@ const char *next_steps(struct invocation *call, const char *id, const char *requ
     struct invocation aside = *call;
     aside.session = &session;
     json_put_raw(session_body(&aside), NULL, request, strlen(request));
+    const char *path = session_query_switch(call, "/v1/advice", "plan", seeks_plan);
     struct json advice;
-    const char *text = session_ask(&aside, "POST", "/v1/advice", &advice) &&
+    const char *text = session_ask(&aside, "POST", path, &advice) &&
                                !text_equal(member_text(advice, "verdict"), "fits")
                            ? describe_advice(&aside, id ? id : "NAME", advice)
                            : "";

@@ -416,8 +416,12 @@ bool placement_has_room(const struct placement *placement, const struct host *ho
                                host->name);
         const struct device *relative = held_relative(host, uses, index);
         if (relative)
-            return status_fail(status, STATUS_IN_USE, "%s of %s cannot be held while %s is",
-                               device->id, host->name, relative->id);
+            return status_fail(status, STATUS_IN_USE,
+                               "%s of %s cannot be held while %s is, since %s", device->id,
+                               host->name, relative->id,
+                               host_same_line(host, index, (size_t)(relative - host->devices))
+                                   ? "one is a part of the other"
+                                   : "they share an IOMMU group");
         card_use_add(&uses[index], &share);
     }
     return true;

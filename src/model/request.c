@@ -164,6 +164,13 @@ static const struct field request_fields[] = {
 
 const struct record_type request_record = {RECORD_WITH_ARENA(request, request_fields)};
 
+bool request_forbid_gang(const struct request *request, struct status *status)
+{
+    return (!request->gang && !request->gang_size) ||
+           status_fail(status, STATUS_INVALID,
+                       "gang: only Berth sets it; use instances to place all or none");
+}
+
 struct request *request_new(void)
 {
     struct request *request = record_new(&request_record);
@@ -326,8 +333,9 @@ bool request_prepare(struct request *request, struct status *status)
         derive_entry(request, &request->entries[i]);
     if (request->arena.failed)
         return status_no_memory(status);
-    return number_check(request->card_count, 0, LIMIT_DEVICES, "the sum of devices[].count",
-                        status);
+    return request->card_count <= LIMIT_DEVICES ||
+           status_fail(status, STATUS_INVALID, "one instance can have at most %d devices, not %s",
+                       LIMIT_DEVICES, text_grouped(request->card_count).text);
 }
 
 struct digest request_digest(const struct request *request)

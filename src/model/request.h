@@ -163,6 +163,9 @@ static inline const char *entry_profile(const struct entry *entry)
     return entry->mig_profile ? entry->mig_profile : entry->vgpu_profile;
 }
 
+/* Fails with STATUS_INVALID if it names a gang, as a caller's new request may not. */
+bool request_forbid_gang(const struct request *request, struct status *status);
+
 /* Whether the place is of the entry's profile and size. */
 bool entry_admits_place(const struct entry *entry, const struct mig_place *place);
 

@@ -5,6 +5,7 @@
 
 #include "api/advice.h"
 #include "ledger/allocations.h"
+#include "model/predicate.h"
 #include "placement/plan.h"
 #include "system/options.h"
 #include "system/request_command.h"
@@ -58,7 +59,8 @@ static bool read_request(struct asking *asking)
                                 : fit_form_read(&asking->form, &asking->faults, arena, status);
     exchange->request = asked ? ledger_confine(&exchange->call, asked, status) : NULL;
     request_free(asked);
-    if (exchange->request && fleet_knows_request(exchange->fleet, exchange->request, status)) {
+    if (exchange->request && request_forbid_gang(exchange->request, status) &&
+        fleet_knows_request(exchange->fleet, exchange->request, status)) {
         if (text_require_name(asking->name, "name", status))
             return true;
         labels_set(&asking->faults, arena, "name", status->detail + strlen("name: "));
@@ -99,13 +101,24 @@ static void add_command(void *context, const struct advice_step *step)
         write_flags(exchange, step->request);
 }
 
+static void write_ranking(struct json_writer *reply, const struct report *report)
+{
+    wire_write_report(reply, "ranking", report);
+    json_begin_array(reply, "failures");
+    for (size_t i = 0; i < report->rejection_count; i++)
+        json_put_text(
+            reply, NULL,
+            predicate_failure(report->rejections[i].predicate, report->rejections[i].hosts));
+    json_end_array(reply);
+}
+
 /* A search that gives up leaves its part out. */
 static bool write_answer(struct asking *asking)
 {
     struct exchange *exchange = asking->exchange;
     struct json_writer *reply = &exchange->json;
     struct advice advice = {0};
-    bool is_advised = advice_find(exchange, &advice);
+    bool is_advised = advice_find(exchange, true, &advice);
     if (is_advised)
         advice_write(exchange, &advice, add_command, asking);
     if (is_advised && advice.prospect == PROSPECT_FITS && exchange->request->instances > 1)
@@ -119,7 +132,7 @@ static bool write_answer(struct asking *asking)
     if (!placer_rank(ledger_placer(exchange->ledger), exchange->request, RANKED_HOSTS,
                      &exchange->report, &exchange->status))
         return exchange->status.code == STATUS_SEARCH_LIMIT;
-    wire_write_report(reply, "ranking", &exchange->report);
+    write_ranking(reply, &exchange->report);
     return true;
 }
 
@@ -150,7 +163,17 @@ static void route_ask_fit(struct exchange *exchange)
     exchange_finish(exchange, ok, 200);
 }
 
+static void route_list_purposes(struct exchange *exchange)
+{
+    json_begin_object(&exchange->json, NULL);
+    for (const struct predicate *predicate = predicates; predicate->name; predicate++)
+        json_offer_text(&exchange->json, predicate->name, predicate->purpose);
+    json_end_object(&exchange->json);
+    exchange_reply_json(exchange, 200);
+}
+
 const struct route fit_routes[] = {
+    {"GET", "/ui/data/built-in", route_list_purposes, .admits = ADMIT_READERS},
     {"POST", "/ui/data/fit", route_ask_fit, ADMIT_READERS, .body_limit = BODY_DOCUMENT},
     {0},
 };

@@ -32,7 +32,7 @@ RULES = [
     (r"POST /v1/hosts|DELETE /v1/hosts/\{name\}|PUT /v1/hosts/\{name\}/settings", ADMIN),
     (r"POST /v1(/hosts/\{name\})?/(cordon|uncordon|replace)", ADMIN),
     (r"GET /v1/(hosts|device-counts|queue|fleet|events|usage)|POST /v1/candidates", READERS),
-    (r"POST /v1/advice|POST /ui/data/fit", READERS),
+    (r"POST /v1/advice|POST /ui/data/fit|GET /ui/data/built-in", READERS),
     (r"GET /v1/usage/allocations", READERS),
     (r"GET /v1/(allocations|quotas)(/\{\w+\})?", READERS),
     (r"(PUT|DELETE) /v1/allocations/\{id\}", SCHEDULERS),

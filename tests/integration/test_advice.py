@@ -5,8 +5,10 @@ import json
 import os
 import re
 import subprocess
+import threading
 import unittest
 from datetime import datetime, timedelta, timezone
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import harness
 from harness import gpu_host
@@ -53,7 +55,7 @@ class Advice(harness.DaemonCase):
         return self.api.put(f"/v1/allocations/{name}", cards(count) | fields)
 
     def advise(self, request):
-        return self.api.post("/v1/advice", request)
+        return self.api.post("/v1/advice?plan=true", request)
 
     def steps(self, request, action):
         return [step for step in self.advise(request)["steps"] if step["action"] == action]
@@ -101,8 +103,9 @@ class Advice(harness.DaemonCase):
             got = self.api.put(f"/v1/allocations/w{number}", told["request"])["queue"]
             self.assertEqual(
                 (told["position"], told["start_estimate"], told["detail"]),
-                (got["position"], got["start_estimate"], got["reason"]),
+                (got["position"], got["start_estimate"], got["reason"].replace("is kept", "would be kept")),
             )
+            self.assertNotIn("is kept", told["detail"])
 
     def test_one_that_ranks_ahead_of_an_earmark_would_start_at_once(self):
         self.place("holder", 1, hosts=["a"], lease_seconds=7300)
@@ -161,6 +164,40 @@ class Advice(harness.DaemonCase):
         self.assertEqual({step["request"]["project"] for step in advice["steps"]}, {"ml"})
         self.assertNotRegex(json.dumps(advice), 'theirs|"other"')
 
+    def test_a_gang_is_refused_as_it_would_be_when_placed(self):
+        for fields in ({"gang": "g"}, {"gang_size": 2}):
+            request = cards(5) | fields
+            self.assert_problem(self.api.send("POST", "/v1/advice", request), 400, "invalid", "gang")
+            page = self.api.post("/ui/data/fit", {"json": json.dumps(request)})
+            self.assertIn("gang", page["faults"]["json"])
+
+    def test_a_server_without_the_route_gives_the_refusal_alone(self):
+        problem = self.api.send("PUT", "/v1/allocations/x", cards(5))
+
+        class Older(BaseHTTPRequestHandler):
+            def answer(self, status, body):
+                self.rfile.read(int(self.headers["Content-Length"]))
+                self.send_response(status)
+                self.send_header("Content-Type", "application/problem+json")
+                self.end_headers()
+                self.wfile.write(body)
+
+            def do_PUT(self):
+                self.answer(409, problem.body)
+
+            def do_POST(self):
+                self.answer(404, b'{"code": "not_found", "detail": "no such route"}')
+
+            def log_message(self, *_):
+                pass
+
+        with HTTPServer(("127.0.0.1", 0), Older) as server:
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            url = f"http://127.0.0.1:{server.server_port}"
+            told = harness.run("berth", "--server", url, "place", "x", "--gpus", 5, expect=3).stderr
+            server.shutdown()
+        self.assertRegex(told, r"^berth: nothing fits\n\nWHY NOT.*\ntoo few such cards .*\n$")
+
     def test_a_plan_names_the_model_of_every_instance(self):
         plan = self.api.post("/v1/plans", cards(2) | {"instances": 3})
         models = [card["model"] for part in plan["placements"] for card in part["devices"]]
@@ -168,11 +205,14 @@ class Advice(harness.DaemonCase):
         printed = self.daemon.berth("plan", "--gpus", 2, "--instances", 3).stdout
         self.assertEqual((printed.count("NVIDIA A100"), printed.count("L4")), (4, 2))
 
-    def test_place_and_explain_give_the_same_advice(self):
+    def test_place_and_explain_give_the_same_advice_but_only_explain_seeks_a_plan(self):
         self.place("holder", 1, prefer_hosts=["a"], movable=True, lease_seconds=600)
         placed = self.daemon.berth("place", "NAME", "--gpus", 4, expect=3).stderr
         advice = placed[placed.index("\nIt would fit once") :]
-        self.assertTrue(self.daemon.berth("explain", "--gpus", 4, expect=3).stdout.endswith(advice))
+        explained = self.daemon.berth("explain", "--gpus", 4, expect=3).stdout
+        unsought = "See whether moves or evictions would make room."
+        self.assertIn(unsought, advice)
+        self.assertTrue(explained.endswith(advice.replace(unsought, "Make room, with 1 move.")))
         server = f"--server {self.daemon.url}"
         self.assertEqual(
             re.findall("(?m)^  (.*)", advice),

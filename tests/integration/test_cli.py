@@ -185,7 +185,10 @@ class Placing(FleetCase):
         flags = "big --gpus 5 --zone east"
         problem = self.json(f"place {flags}", expect=3)
         self.assertEqual(problem["code"], "no_fit")
-        expected = [[r["predicate"], str(r["hosts"]), r["example"]] for r in problem["rejections"]]
+        words = {"zone": "wrong zone", "devices": "too few such cards"}
+        expected = [
+            [words[r["predicate"]], str(r["hosts"]), r["example"]] for r in problem["rejections"]
+        ]
         self.assertEqual(len(expected), 2)
         self.assertEqual(rows(self.berth(f"place {flags}", expect=3).stderr)[3:5], expected)
         self.assertEqual(rows(self.out("explain --gpus 5 --zone east", expect=3))[3:5], expected)

@@ -2,6 +2,7 @@
 
 import re
 
+from harness import ROOT
 from test_cli import FleetCase, rows
 
 UUID = "GPU-11111111-1111-1111-1111-111111111111"
@@ -75,6 +76,44 @@ class Troubles(FleetCase):
     def test_each_built_in_rule_says_what_it_is_for(self):
         self.assertEqual({len(row) for row in rows(self.out("chain"))}, {4})
 
+    def test_the_manual_and_the_page_have_the_words_of_each_built_in_rule(self):
+        chain = [(row[0], row[3]) for row in rows(self.out("chain"))[1:]]
+        self.assertEqual(list(self.api.get("/ui/data/built-in").items()), chain)
+        manual = (ROOT / "docs" / "placement.md").read_text()
+        self.assertEqual([name for name, _ in chain if f"`{name}`" not in manual], [])
+
+    def test_a_refusal_says_in_words_what_failed(self):
+        def why_not(command):
+            told = self.berth(command, expect=3).stderr.split("\n\n")[1]
+            return rows(told)[-1][0]
+
+        self.berth("cordon gpu-1")
+        self.berth("rule set not_today --when request.priority==7 --request false")
+        for command, failure in [
+            ("place x --gpus 1 --host gpu-1", "host is closed"),
+            ("place x --gpus 1 --min-memory 1TiB --host gpu-2", "too few cards with room"),
+            ("place x --device second", "cards are inseparable"),
+            ("place x --gpus 1 --instances 99", "not all instances fit"),
+            ("place x --gpus 99 --queue", "cannot wait"),
+            ("amend on-first --cpus 9999", "does not fit in place"),
+            ("place x --gpus 1 --priority 7", "rule not_today"),
+        ]:
+            with self.subTest(command):
+                self.assertEqual(why_not(command), failure)
+        self.assert_fails(1, "built-in", "rule set queue --request false")
+
+    def test_a_replacement_says_what_is_wrong_with_the_new_card(self):
+        self.assertIn("IOMMU group", self.berth("replace odd gone second", expect=None).stderr)
+        cards = [card("old"), card("new", iommu_group=1), card("mate", iommu_group=1, guests=["x"])]
+        self.api.put("/v1/hosts/h", {"devices": cards})
+        self.assert_fails(1, "new shares an IOMMU group with mate, which", "replace h old new")
+
+    def test_a_cordon_hides_no_state_from_the_filter(self):
+        self.api.put("/v1/hosts/new", {"devices": [], "discovering": True})
+        self.berth("cordon new")
+        for state in ("cordoned", "discovering"):
+            self.assertEqual([r[0] for r in rows(self.out(f"hosts --state {state}"))[1:]], ["new"])
+
 
 class Flags(FleetCase):
     def test_a_request_is_shown_as_the_flags_that_made_it(self):
@@ -96,6 +135,7 @@ class Flags(FleetCase):
         book = "book b --gpus 1 --from +1h --for 1h"
         for command, message in [
             ("place x --system foo", '--system: "foo" is not one of'),
+            ("place x --gpus 300 --and --gpus 300", "one instance can have at most 512 devices"),
             ("place x --gpus 1 --use nope=1", "--use: "),
             ("place x --gpus 1 --chain nope", "--chain: "),
             ("place x --gpus 1 --exclude-label a\1=b", "--exclude-label: has a control character"),

@@ -119,7 +119,7 @@ class Leases(TimedCase):
 
     def test_a_window_tells_who_is_in_its_way_and_is_shown(self):
         told = self.berth("cordon a --from +2h --for 2h --reason firmware").stdout
-        self.assertRegex(told, r"^Cordoned a from .* until .*\.\nIn its way.*: endless\.\n$")
+        self.assertRegex(told, r"^Will cordon a from .* until .*\.\nIn its way.*: endless\.\n$")
         for line in "hosts", "show a":
             self.assertRegex(self.berth(line).stdout, r"maintenance from .* until .* \(firmware\)")
         self.assertEqual(self.api.get("/v1/hosts/a")["state"], "ready")

@@ -93,7 +93,7 @@ class Tour(ContractCase):
         for name in fixture("request")["uses"]:
             api.put(f"/v1/resources/{name}", {"limit": 5000})
         api.post("/v1/candidates", fixture("request"))
-        api.post("/v1/advice", fixture("request"))
+        api.post("/v1/advice?plan=true", fixture("request"))
         api.post("/ui/data/fit", {"form": {"gpus": "1"}})
         self.assertEqual(api.send("PUT", "/v1/allocations/vm", fixture("request")).code, "no_fit")
         request = ONE_GPU | {"ttl_seconds": 600, "project": "ml", "owner": "kvm"}
@@ -229,6 +229,7 @@ class Tour(ContractCase):
             api.send("GET", path)
         api.get("/ui/data/host?name=a")
         api.get("/ui/data/conditions")
+        api.get("/ui/data/built-in")
         api.get("/ui/data/queue?project=ml&skip=0")
         api.get("/ui/data/timeline?days=1&host=a&project=ml&name=a&kept=true&skip=0")
         api.get("/ui/data/timeline?skip_bookings=1")

@@ -303,7 +303,7 @@ class Creating(VmCase):
             self.assertIn("another VM called vm1", self.create(*where, expect=1).stderr)
             self.assertIn("another VM", self.vm("create", self.file, *where, expect=1).stderr)
             self.assertEqual(self.bookings(), {})
-        self.assertIn("has no booking", self.vm("delete", "vm1", *ON_A, expect=1).stderr)
+        self.assertIn("has no allocation", self.vm("delete", "vm1", *ON_A, expect=1).stderr)
         self.assertEqual([each.stored for each in self.domains().values()], texts)
 
     def test_the_booking_of_a_killed_create_gives_no_power_over_a_namesake(self):
@@ -374,7 +374,7 @@ class Creating(VmCase):
             (("--to", "b"), "is not for create"),
         ]:
             self.assertIn(words, self.create(*ON_A, *flags, expect=2).stderr)
-        self.assertIn("RULED OUT BY", self.create(*ON_A, "--model", "T4", expect=3).stderr)
+        self.assertIn("too few such cards", self.create(*ON_A, "--model", "T4", expect=3).stderr)
         self.assertEqual(self.api.get("/v1/events?allocation=vm1")["events"], [])
         self.create(*ON_A, "--cpus", 4, "--memory", "2GiB")
 

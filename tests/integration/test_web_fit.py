@@ -61,7 +61,7 @@ class WouldThisFit(PageCase):
         self.assertIn("It can never fit", self.check(min_memory="80.5GiB"))
         self.assertEqual(
             self.rows("Reasons")[0][:2],
-            ["2", "Enough of those cards are large enough and have room."],
+            ["2", "too few cards with room"],
         )
         self.assertIn("82,432", self.rows("Reasons")[0][2])
 
@@ -71,7 +71,7 @@ class WouldThisFit(PageCase):
         self.assertIn("It fits", self.check())
         self.assertIn("It can never fit", self.check(chain="strict"))
         ((hosts, name, example),) = self.rows("Reasons")
-        self.assertEqual((hosts, name), ("2", "The site's rule no_way"))
+        self.assertEqual((hosts, name), ("2", "rule no_way"))
         self.assertIn(HOSTILE, example)
         self.open("events")
         self.assertRegex(self.rows("Events")[0][-1], "^no_way: host false")

@@ -117,7 +117,9 @@ static void route_rank(struct exchange *exchange)
 static void route_advise(struct exchange *exchange)
 {
     struct advice advice = {0};
-    bool ok = exchange_read_dry_run(exchange) && advice_find(exchange, &advice);
+    bool seeks_plan = false;
+    bool ok = exchange_query_flag(exchange, "plan", &seeks_plan) &&
+              exchange_read_dry_run(exchange) && advice_find(exchange, seeks_plan, &advice);
     if (ok) {
         json_begin_object(&exchange->json, NULL);
         advice_write(exchange, &advice, NULL, NULL);
@@ -206,7 +208,8 @@ const struct route capacity_routes[] = {
     {"GET", "/v1/device-counts", route_count_devices, ADMIT_READERS,
      .query = "sharing min_memory_mib host model type vgpu_profile"},
     {"POST", "/v1/candidates", route_rank, ADMIT_READERS, BODY_DOCUMENT, .query = "limit"},
-    {"POST", "/v1/advice", route_advise, ADMIT_READERS, .body_limit = BODY_DOCUMENT},
+    {"POST", "/v1/advice", route_advise, ADMIT_READERS, .body_limit = BODY_DOCUMENT,
+     .query = "plan"},
     {"GET", "/v1/fleet", route_get_fleet, .admits = ADMIT_READERS},
     {0},
 };

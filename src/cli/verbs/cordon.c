@@ -2,6 +2,7 @@
 #include "cli/session.h"
 #include "cli/time_flags.h"
 #include "cli/verbs.h"
+#include "system/clock.h"
 
 static void tell_obstacles(struct invocation *call, struct json obstacles)
 {
@@ -97,7 +98,11 @@ static bool change(struct invocation *call, const struct order *order)
 static bool cordon(struct invocation *call)
 {
     struct order order = {"cordon", .done = "Cordoned"};
-    return flag_span(call, &order.window) && change(call, &order);
+    if (!flag_span(call, &order.window))
+        return false;
+    if (order.window.from_ms > clock_now().wall_ms)
+        order.done = "Will cordon";
+    return change(call, &order);
 }
 
 static bool uncordon(struct invocation *call)

@@ -65,7 +65,7 @@ static bool run(struct invocation *call)
     if (call->json ? !session_print_json(call, report) : !print_ranking(call, report, feasible))
         return false;
     if (!feasible || member_count(report, "rejections"))
-        fputs(next_steps(call, NULL, request), stdout);
+        fputs(next_steps(call, NULL, request, true), stdout);
     return feasible || verb_end_quietly(call, STATUS_NO_FIT);
 }
 

@@ -9,7 +9,7 @@
 struct host_listing {
     struct listing listing;
     struct host_filter filter;
-    const char *state;
+    int state; /* or -1 for any */
     const char *model;
 };
 
@@ -57,7 +57,7 @@ static void add_host(void *context, struct json host)
     struct invocation *call = table->call;
     struct gpu_tally gpus = tally_gpus(call, host, hosts->model);
     if (!gpus.has_wanted_model || !host_filter_admits(&hosts->filter, host) ||
-        (hosts->state && !text_equal(hosts->state, member_text(host, "state"))) ||
+        (hosts->state >= 0 && !conditions_include_state(host, hosts->state)) ||
         listing_take_json(&hosts->listing, host))
         return;
     table_member(table, host, "name");
@@ -76,11 +76,9 @@ static void add_host(void *context, struct json host)
 
 static bool run(struct invocation *call)
 {
-    struct host_listing hosts = {.state = flag_text(call, "state"),
-                                 .model = flag_text(call, "model")};
-    int state;
+    struct host_listing hosts = {.state = -1, .model = flag_text(call, "model")};
     if (!host_filter_read(call, &hosts.filter) ||
-        !flag_choice(call, "state", host_state_names, HOST_STATE_COUNT, &state))
+        !flag_choice(call, "state", host_state_names, HOST_STATE_COUNT, &hosts.state))
         return false;
     hosts.listing = listing_open(
         call, "hosts", "HOST, STATE, ZONE?, >GPUS, >FREE, MODEL, >CPUS, >MEMORY, >LOAD?, NOTE?");
@@ -99,7 +97,7 @@ const struct verb hosts_verb = {
      .summary = "List the hosts.",
      .details = "FREE counts the GPUs that nobody holds and that can take work. CPUS and MEMORY\n"
                 "are allocated/total. STATE is the first thing that closes a host, and NOTE has\n"
-                "the others. berth show HOST says what to do about each.\n",
+                "the others; --state finds either. berth show HOST says what to do about each.\n",
      .examples = "berth hosts\n"
                  "berth hosts --model H100 --label rack=r1\n"
                  "berth hosts --state stale --json\n",

@@ -26,7 +26,7 @@ static bool place(struct invocation *call)
     const char *request = arena_text(call->arena, json_writer_text(body, &call->status));
     if (!session_change(call, "PUT", allocation_path(call), &allocation)) {
         if (call->status.code == STATUS_NO_FIT)
-            call->advice = next_steps(call, verb_operand(call, 0), request);
+            call->advice = next_steps(call, verb_operand(call, 0), request, false);
         return false;
     }
     if (call->session->http_status == 200 && !call->json)

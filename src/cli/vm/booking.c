@@ -133,7 +133,7 @@ static const char *leave_queue(void *context)
         session_forgive_absence(job->call))
         return "it has left the queue";
     return session_forgive(job->call, STATUS_STALE_GENERATION)
-               ? "its booking has changed and stays; repeat the command, or free it with berth "
+               ? "its allocation has changed and stays; repeat the command, or free it with berth "
                  "release"
                : NULL;
 }
@@ -169,11 +169,12 @@ bool vm_check_is_holder(struct vm_job *job, const struct vm *vm)
     for (size_t i = 0; i < home->grant_count; i++)
         can_tell &= home->grants[i].device && !vm_has_grant(vm, &home->grants[i]);
     return !can_tell ||
-           status_fail(&job->call->status, STATUS_ID_CONFLICT,
-                       "the VM called %s on %s has none of that booking's cards, so it may be "
-                       "another and is left as it is; berth release frees the booking, and berth "
-                       "adopt records the VM",
-                       job->id, home->host_name);
+           status_fail(
+               &job->call->status, STATUS_ID_CONFLICT,
+               "the VM called %s on %s has none of that allocation's cards, so it may be "
+               "another and is left as it is; berth release frees the allocation, and berth "
+               "adopt records the VM",
+               job->id, home->host_name);
 }
 
 struct request *vm_request_of_flags(struct vm_job *job)

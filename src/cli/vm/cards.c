@@ -164,7 +164,7 @@ static bool put_in(struct change *change)
     return !vm_placement_without(job->call, &change->cards, job->booking->placements.items)
                 .grant_count ||
            status_fail(&job->call->status, STATUS_STATE_CHANGED,
-                       "the booking of %s was changed meanwhile", job->id);
+                       "the allocation of %s was changed meanwhile", job->id);
 }
 
 bool vm_attach(struct vm_job *job, const char *name)
@@ -195,7 +195,8 @@ static bool add_named(struct change *change, const char *text)
                            text);
     if (!grant && vm_has_grant(&change->vm, &(struct grant){name, .device = (struct device *)card}))
         return status_fail(&call->status, STATUS_WRONG_STATE,
-                           "%s has %s without a booking; berth adopt records that", job->id, text);
+                           "%s has %s without an allocation; berth adopt records that", job->id,
+                           text);
     if (!grant) {
         vm_note(display_format(call, "%s does not have %s", job->id, text));
         return true;

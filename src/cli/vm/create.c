@@ -49,7 +49,7 @@ static bool make_request(struct creation *creation)
         return verb_misuse(call,
                            "--instances: a definition is of one VM; create each from its own");
     if (request->ttl_seconds)
-        return verb_misuse(call, "--ttl: a VM's booking must not lapse");
+        return verb_misuse(call, "--ttl: a VM's allocation must not lapse");
     if (request->owner && !text_equal(request->owner, job->platform->owner))
         return verb_misuse(call, "--owner: is %s for this VM", job->platform->owner);
     if (flag_given(call, "wait") && !request->queue)
@@ -308,7 +308,8 @@ static bool check_still_booked(struct creation *creation)
     return (now && now->host == booked->host &&
             !vm_placement_without(job->call, booked, now).grant_count) ||
            status_fail(&job->call->status, STATUS_STATE_CHANGED,
-                       "the booking of %s was %s meanwhile", job->id, now ? "changed" : "released");
+                       "the allocation of %s was %s meanwhile", job->id,
+                       now ? "changed" : "released");
 }
 
 static bool set_hosts(struct vm_job *job, struct names hosts)
@@ -380,8 +381,8 @@ static const char *undo(void *context)
             return "nothing is booked";
         if (!creation->has_booked || job->booking->created_ms != creation->booked->created_ms)
             return creation->is_foreign
-                       ? "the booking is not this command's and stays; berth release frees it"
-                       : "its booking is not this command's and stays; berth vm delete frees it";
+                       ? "the allocation is not this command's and stays; berth release frees it"
+                       : "its allocation is not this command's and stays; berth vm delete frees it";
         if (creation->link && !look(creation))
             break;
         if (creation->link ? needs_booking(creation)

@@ -38,7 +38,7 @@ static bool check_is_gone(struct vm_job *job)
         return false;
     return !vm.exists || (job->platform->fills_existing && !vm_devices(job->call, &vm).count) ||
            status_fail(&job->call->status, STATUS_NOT_FOUND,
-                       "%s has no booking, so it is not Berth's to delete; adopt it first",
+                       "%s has no allocation, so it is not Berth's to delete; adopt it first",
                        job->id);
 }
 

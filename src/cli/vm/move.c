@@ -182,11 +182,11 @@ static const char *go_back(void *context)
     if (!vm_booking_read(job) || !look(move, from) || !look(move, to))
         return NULL;
     if (job->booking && !is_booked(move, from))
-        return "its booking has left the source meanwhile, so nothing is undone";
+        return "its allocation has left the source meanwhile, so nothing is undone";
     if (to->vm.exists && from->vm.exists && !text_equal(to->vm.identity, from->vm.identity))
         to = NULL;
     if (!job->booking)
-        return !to || !from->vm.exists || remove_at(move, to) ? "it has no booking now" : NULL;
+        return !to || !from->vm.exists || remove_at(move, to) ? "it has no allocation now" : NULL;
     if (to && !vm_power_off(job, to->link, &to->vm))
         return NULL;
     if (!bring(move, to && !from->vm.exists ? to : from, from) || (to && !remove_at(move, to)))

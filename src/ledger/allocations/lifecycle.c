@@ -94,9 +94,8 @@ bool lifecycle_check_id(const struct transaction *tx, const char *id, const stru
     *is_new = !fleet_find_allocation(tx->fleet, id);
     if (!existing && tx->call->generation)
         return status_fail(tx->status, STATUS_STALE_GENERATION, "there is no allocation %s", id);
-    if (*is_new && (request->gang || request->gang_size))
-        return status_fail(tx->status, STATUS_INVALID,
-                           "gang: only Berth sets it; use instances to place all or none");
+    if (*is_new && !request_forbid_gang(request, tx->status))
+        return false;
     if (!existing)
         return *is_new ? fleet_knows_request(tx->fleet, request, tx->status)
                        : status_fail(tx->status, STATUS_ID_CONFLICT,

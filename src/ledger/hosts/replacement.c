@@ -225,6 +225,20 @@ static bool shares_hardware(const struct device *a, const struct device *b)
            a->group_index == b->group_index;
 }
 
+/* `culprit` is the new card, or one that shares its hardware. */
+static bool blame(struct transaction *tx, enum status_code code, const struct device *heir,
+                  const struct device *culprit, enum bar bar)
+{
+    if (culprit == heir)
+        return status_fail(tx->status, code, "%s %s", heir->id, bar_phrase(bar));
+    const struct device *devices = heir->host->devices;
+    const char *tie = &devices[heir->parent_index] == culprit   ? "is a part of"
+                      : &devices[culprit->parent_index] == heir ? "has the part"
+                                                                : "shares an IOMMU group with";
+    return status_fail(tx->status, code, "%s %s %s, which %s", heir->id, tie, culprit->id,
+                       bar_phrase(bar));
+}
+
 /* A holder of the old card may have been given the new one already. */
 static bool check_guests(struct transaction *tx, const struct device *old,
                          const struct device *heir)
@@ -235,21 +249,20 @@ static bool check_guests(struct transaction *tx, const struct device *old,
             continue;
         for (size_t j = 0; j < device->guests.count; j++)
             if (!is_holder(old, device->guests.items[j]))
-                return status_fail(tx->status, STATUS_IN_USE, "%s %s", device->id,
-                                   bar_phrase(BAR_UNKNOWN_HOLDER));
+                return blame(tx, STATUS_IN_USE, heir, device, BAR_UNKNOWN_HOLDER);
     }
     return true;
 }
 
 /* A cordon is no obstacle, since that is how a spare is kept. */
-static bool check_state(struct transaction *tx, const struct device *device)
+static bool check_state(struct transaction *tx, const struct device *heir,
+                        const struct device *device)
 {
     enum bar bar = device->missing    ? BAR_MISSING
                    : device->doubled  ? BAR_DUPLICATE
                    : !device->healthy ? BAR_UNHEALTHY
                                       : BAR_NONE;
-    return !bar ||
-           status_fail(tx->status, STATUS_WRONG_STATE, "%s %s", device->id, bar_phrase(bar));
+    return !bar || blame(tx, STATUS_WRONG_STATE, heir, device, bar);
 }
 
 static bool check_heir(struct transaction *tx, const struct device *old, const struct device *heir)
@@ -259,7 +272,8 @@ static bool check_heir(struct transaction *tx, const struct device *old, const s
                            old->type);
     if (heir->use.holders)
         return status_fail(tx->status, STATUS_IN_USE, "%s is held", heir->id);
-    return check_state(tx, heir) && check_state(tx, &heir->host->devices[heir->parent_index]) &&
+    return check_state(tx, heir, heir) &&
+           check_state(tx, heir, &heir->host->devices[heir->parent_index]) &&
            check_guests(tx, old, heir);
 }
 

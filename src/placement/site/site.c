@@ -4,20 +4,18 @@
 #include <stdlib.h>
 
 #include "model/limits.h"
+#include "model/predicate.h"
 #include "placement/rule.h"
 #include "placement/site/test.h"
 
 /* A rule's name stands where these do, in rejections and among scores. */
 static bool is_built_in(const char *name)
 {
-    for (size_t i = 0; chain_built_in(i); i++)
-        if (text_equal(chain_built_in(i)->name, name))
-            return true;
     const struct policies policies = policies_default();
     for (size_t i = 0; policies_scorer(&policies, i); i++)
         if (text_equal(policies_scorer(&policies, i)->name, name))
             return true;
-    return text_equal(name, "instances") || text_equal(name, "search_limit");
+    return predicate_find(name) != NULL;
 }
 
 static bool compile(struct site_test *test, struct site_expression *part, const char *source,

@@ -193,7 +193,9 @@ static void say_start(char *reason, const struct queue *queue, const struct allo
         names_add(&hosts, &arena, parts->items[i].host_name);
     struct status status; /* the names of hosts are valid */
     (void)names_settle(&hosts, SIZE_MAX, "hosts", &status);
-    say(reason, wait_of(waiter)->earmark ? "room is kept for it on " : "it should find room on ");
+    say(reason, !wait_of(waiter)->earmark ? "it should find room on "
+                : *waiter->id             ? "room is kept for it on "
+                                          : "room would be kept for it on "); /* see foretell.c */
     say_names(reason, &hosts, "and");
     say(reason, ", once ");
     bool is_said = false;

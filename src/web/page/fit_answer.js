@@ -3,7 +3,6 @@
 import { addressOf } from "./address.js";
 import { grantList, placementTable } from "./allocation.js";
 import { hostLinks } from "./allocations.js";
-import { purposeOf } from "./built_in.js";
 import { commandBox } from "./command.js";
 import { el } from "./dom.js";
 import { understood } from "./fit_request.js";
@@ -48,14 +47,14 @@ function rankingTable({ candidates }) {
   ]);
 }
 
-/** @param {Rejection[]} rejections */
-function reasonTable(rejections) {
-  /** @param {Rejection} rejection */
-  const test = ({ predicate }) =>
-    purposeOf(predicate) ?? ["The site's rule ", el("bdi", {}, predicate)];
+/**
+ * @param {Rejection[]} rejections
+ * @param {FitAnswer["failures"]} failures
+ */
+function reasonTable(rejections, failures) {
   return table("Reasons", rejections, [
     ["Hosts", ({ hosts }) => format.number(hosts), "number slim"],
-    ["Do not meet this rule", test],
+    ["Why not", ({ predicate }, i) => failures?.[i] ?? ["rule ", el("bdi", {}, predicate)]],
     ["Nearest miss", ({ example }) => example],
   ]);
 }
@@ -171,7 +170,7 @@ export function drawAnswer(answer, asked) {
       ranking.rejections.length > 0 &&
         section(
           tone === "good" ? "Why not the others" : "Why not now",
-          reasonTable(ranking.rejections),
+          reasonTable(ranking.rejections, answer.failures),
         ),
     ],
   ];

@@ -407,6 +407,8 @@ interface FitAnswer {
   steps?: FitStep[];
   plan?: Plan;
   ranking?: Ranking;
+  /** In words, for each of the ranking's rejections; null for a site's rule. */
+  failures?: (string | null)[];
 }
 
 interface FitStep {
