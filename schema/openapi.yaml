@@ -1522,13 +1522,13 @@ paths:
   /ui/data/conditions:
     get:
       operationId: getPageConditions
-      summary: What the hosts' states hide, for the web page's totals
+      summary: What the web page's totals hide
       description: It is the page's own and changes with it.
       x-internal: true
       x-admits: [admin, scheduler, project, viewer]
       responses:
         "200":
-          description: For each state, how many of its hosts have each further condition.
+          description: The further conditions of the hosts in each state, the waiters, and the free cards that are kept.
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Problem"}
   /ui/data/queue:
@@ -1541,9 +1541,10 @@ paths:
       parameters:
         - {name: project, in: query, schema: {type: string}}
         - {name: skip, in: query, schema: {type: integer, minimum: 0}}
+        - {name: name, in: query, schema: {type: string}}
       responses:
         "200":
-          description: The totals, and the first allocations that wait for a plan's room.
+          description: The totals, the first allocations that wait for a plan's room, and who must leave it.
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Problem"}
   /ui/data/timeline:

@@ -1,6 +1,5 @@
 /* A screenful of the page's map. Filtering here spares the browser the whole inventory, which at
  * 10,000 hosts is tens of megabytes. It names no guest or project, so any reader may have it. */
-#include "model/condition.h"
 #include "model/holding.h"
 #include "model/limits.h"
 #include "web/host_search.h"
@@ -12,7 +11,7 @@ enum {
     MAP_DEVICES = 32 /* of one host */
 };
 
-static void write_device(struct json_writer *reply, const struct device *device,
+static void write_device(struct json_writer *reply, const struct fleet *fleet, const struct device *device,
                          const struct card_use *held)
 {
     json_begin_object(reply, NULL);
@@ -20,6 +19,9 @@ static void write_device(struct json_writer *reply, const struct device *device,
     json_put_flag(reply, "gpu", device->is_gpu);
     json_put_text(reply, "sharing", sharing_names[device->sharing]);
     write_card_fill(reply, device, held);
+    const struct promise *promise = first_promise_on(fleet, device);
+    if (promise)
+        json_put_text(reply, "kept_for", promise->is_booking ? "booking" : "waiter");
     json_offer_text(reply, "blocked", device->bar == BAR_NONE ? NULL : bar_label(device->bar));
     json_offer_flag(reply, "faulty", device_is_faulty(device));
     /* A stale host's readings are as old as its silence. */
@@ -36,43 +38,20 @@ static void write_percent(struct json_writer *reply, const char *key, int64_t al
         json_put_integer(reply, key, percent_taken((double)allocated / (double)whole));
 }
 
-static void write_condition(struct json_writer *reply, const char *label, bool is_fault)
-{
-    json_begin_object(reply, NULL);
-    json_put_text(reply, "label", label);
-    json_put_flag(reply, "fault", is_fault);
-    json_end_object(reply);
-}
-
-static void write_conditions(struct json_writer *reply, const struct host *host)
-{
-    json_begin_array(reply, "conditions");
-    for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
-        if (host_has_condition(host, condition))
-            write_condition(reply, condition_kinds[condition].label,
-                            condition_kinds[condition].is_fault);
-    bool is_card_due = false;
-    for (size_t i = 0; host->has_card_windows && i < host->device_count; i++)
-        is_card_due |= window_is_ahead(&host->devices[i].maintenance);
-    if (is_card_due)
-        write_condition(reply, "a card is due for maintenance", false);
-    json_end_array(reply);
-}
-
-static void write_host(struct json_writer *reply, const struct host *host)
+static void write_host(struct json_writer *reply, const struct fleet *fleet, const struct host *host)
 {
     struct card_use held[LIMIT_DEVICES];
     host_held_uses(host, held);
     json_begin_object(reply, NULL);
     json_put_text(reply, "name", host->name);
     json_put_flag(reply, "open", host_is_open(host));
-    write_conditions(reply, host);
+    write_host_badges(reply, host);
     write_percent(reply, "cpu", host->cpu_milli_allocated, host->cpu_milli_free);
     write_percent(reply, "memory", host->memory_mib_allocated, host->memory_mib_free);
     json_put_integer(reply, "device_count", (int64_t)host->device_count);
     json_begin_array(reply, "devices");
     for (size_t i = 0; i < host->device_count && i < MAP_DEVICES; i++)
-        write_device(reply, &host->devices[i], &held[i]);
+        write_device(reply, fleet, &host->devices[i], &held[i]);
     json_end_array(reply);
     json_end_object(reply);
 }
@@ -88,7 +67,7 @@ static void write_map(struct exchange *exchange, const struct host_search *searc
         if (!host_search_finds(search, host))
             continue;
         if (matched >= skip && matched < skip + limit)
-            write_host(&exchange->json, host);
+            write_host(&exchange->json, exchange->fleet, host);
         matched++;
     }
     json_end_array(&exchange->json);

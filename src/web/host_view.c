@@ -47,9 +47,57 @@ void write_card_fill(struct json_writer *reply, const struct device *device,
     json_offer_integer(reply, "waiting", device->use.holders - held->holders);
 }
 
-/* In the order of the host's devices. */
-static void write_cards(struct json_writer *reply, const struct host *host)
+static void write_badge(struct json_writer *reply, const char *label, bool is_fault)
 {
+    json_begin_object(reply, NULL);
+    json_put_text(reply, "label", label);
+    json_put_flag(reply, "fault", is_fault);
+    json_end_object(reply);
+}
+
+void write_host_badges(struct json_writer *reply, const struct host *host)
+{
+    json_begin_array(reply, "conditions");
+    for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
+        if (host_has_condition(host, condition))
+            write_badge(reply, condition_kinds[condition].label,
+                            condition_kinds[condition].is_fault);
+    bool is_card_due = false;
+    for (size_t i = 0; host->has_card_windows && i < host->device_count; i++)
+        is_card_due |= window_is_ahead(&host->devices[i].maintenance);
+    if (is_card_due)
+        write_badge(reply, "a card is due for maintenance", false);
+    json_end_array(reply);
+}
+
+const struct promise *first_promise_on(const struct fleet *fleet, const struct device *device)
+{
+    const struct promise *first = NULL;
+    for (const struct placement *part = device->host->promised; part; part = part->next_promised)
+        if (placement_is_on(part, device) &&
+            (!first ||
+             promise_span(fleet, part->promise).from_ms < promise_span(fleet, first).from_ms))
+            first = part->promise;
+    return first;
+}
+
+static void write_kept(struct exchange *exchange, const struct device *device)
+{
+    const struct promise *promise = first_promise_on(exchange->fleet, device);
+    if (!promise)
+        return;
+    struct json_writer *reply = &exchange->json;
+    json_put_text(reply, "kept_for", promise->is_booking ? "booking" : "waiter");
+    if (web_may_name(exchange, promise->request))
+        json_put_text(reply, "kept_name", promise->name);
+    if (!promise->is_vague)
+        json_put_time(reply, "kept_from", promise->span.from_ms);
+}
+
+/* In the order of the host's devices. */
+static void write_cards(struct exchange *exchange, const struct host *host)
+{
+    struct json_writer *reply = &exchange->json;
     struct card_use held[LIMIT_DEVICES];
     host_held_uses(host, held);
     json_begin_array(reply, "cards");
@@ -57,6 +105,7 @@ static void write_cards(struct json_writer *reply, const struct host *host)
         const struct device *device = &host->devices[i];
         json_begin_object(reply, NULL);
         write_card_fill(reply, device, &held[i]);
+        write_kept(exchange, device);
         json_put_integer(reply, "holders", held[i].holders);
         json_put_integer(reply, "held_mib", held[i].memory_mib);
         json_put_integer(reply, "held_cores_percent", held[i].cores_percent);
@@ -133,7 +182,7 @@ static bool write_view(struct exchange *exchange, const struct host *host)
     json_begin_object(&exchange->json, NULL);
     wire_write_host(&exchange->json, "host", host,
                     exchange->call.project ? VIEW_TENANT : VIEW_SERVED);
-    write_cards(&exchange->json, host);
+    write_cards(exchange, host);
     bool ok = write_conditions(exchange, host);
     json_end_object(&exchange->json);
     return ok;
@@ -148,16 +197,34 @@ static void route_get_host_view(struct exchange *exchange)
     exchange_finish(exchange, host && write_view(exchange, host), 200);
 }
 
-/* For the totals: what else holds for the hosts that are counted under each state. */
+static int64_t count_free_but_kept(const struct fleet *fleet, const struct host *host)
+{
+    int64_t count = 0;
+    for (size_t i = 0; host->promised && host_is_open(host) && i < host->device_count; i++) {
+        const struct device *device = &host->devices[i];
+        count += device->is_gpu && device->bar == BAR_NONE && device->use.holders == 0 &&
+                 first_promise_on(fleet, device);
+    }
+    return count;
+}
+
+/* What the totals hide: the further conditions of the hosts in each state, and who wants the free
+ * cards. */
 static void route_count_conditions(struct exchange *exchange)
 {
-    int64_t counts[HOST_STATE_COUNT][CONDITION_COUNT] = {0};
-    for (const struct host *host = fleet_host_after(exchange->fleet, NULL); host;
-         host = fleet_next_host(host))
+    const struct fleet *fleet = exchange->fleet;
+    int64_t counts[HOST_STATE_COUNT][CONDITION_COUNT] = {0}, kept = 0;
+    for (const struct host *host = fleet_host_after(fleet, NULL); host;
+         host = fleet_next_host(host)) {
+        kept += count_free_but_kept(fleet, host);
         for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
             counts[host_state_of(host)][condition] += host_has_condition(host, condition);
+    }
     struct json_writer *reply = &exchange->json;
     json_begin_object(reply, NULL);
+    json_put_integer(reply, "free_but_kept", kept);
+    json_put_integer(reply, "waiters", web_count_waiters(fleet));
+    json_begin_object(reply, "conditions");
     for (enum host_state state = 0; state < HOST_STATE_COUNT; state++) {
         json_begin_object(reply, host_state_names[state]);
         for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
@@ -166,6 +233,7 @@ static void route_count_conditions(struct exchange *exchange)
                                    counts[state][condition]);
         json_end_object(reply);
     }
+    json_end_object(reply);
     json_end_object(reply);
     exchange_reply_json(exchange, 200);
 }

@@ -8,6 +8,7 @@
 #include "model/period.h"
 #include "model/text.h"
 #include "web/claims.h"
+#include "web/host_view.h"
 #include "web/web.h"
 #include "wire/record_json.h"
 
@@ -30,12 +31,6 @@ struct timeline {
     int64_t skip, skip_bookings, end_ms;
 };
 
-static bool may_see(const struct exchange *exchange, const struct request *request)
-{
-    return !exchange->call.project ||
-           (request && text_equal(request->project, exchange->call.project));
-}
-
 static const struct request *request_of(const struct claim *claim)
 {
     return claim->part ? claim->part->request : NULL;
@@ -50,7 +45,7 @@ static bool is_asked_for(const struct timeline *view, const char *name,
                          const struct request *request)
 {
     return is_of_project(view, request) &&
-           (!view->name || (text_equal(view->name, name) && may_see(view->exchange, request)));
+           (!view->name || (text_equal(view->name, name) && web_may_name(view->exchange, request)));
 }
 
 static bool is_named(const struct timeline *view, const char *host)
@@ -97,8 +92,8 @@ static int compare_claims(const void *a, const void *b, void *exchange)
     const struct claim *x = a, *y = b;
     const int64_t keys[][2] = {
         {!is_holder(x), !is_holder(y)},
-        {x->part && !may_see(exchange, request_of(x)),
-         y->part && !may_see(exchange, request_of(y))},
+        {x->part && !web_may_name(exchange, request_of(x)),
+         y->part && !web_may_name(exchange, request_of(y))},
         {x->span.from_ms, y->span.from_ms},
         {x->span.until_ms, y->span.until_ms},
         {x->kind, y->kind},
@@ -151,7 +146,7 @@ static void write_bar(struct exchange *exchange, const struct claim *bar)
         offer_time(reply, "ended", bar->kind == CLAIM_OVERDUE ? holder->lease_ends_ms : 0);
         json_offer_flag(reply, "arrives", bar->part->is_destination);
     }
-    if (may_see(exchange, request)) {
+    if (web_may_name(exchange, request)) {
         json_offer_text(reply, "name", bar->name);
         json_offer_text(reply, "project", request ? request->project : NULL);
         json_offer_text(reply, "booking", request ? request->booking : NULL);
@@ -183,7 +178,7 @@ static void write_host(const struct timeline *view, const struct host *host)
     struct claims claims = claims_of(view, host, &view->exchange->arena);
     json_begin_object(reply, NULL);
     json_put_text(reply, "name", host->name);
-    json_put_text(reply, "state", host_state_names[host_state_of(host)]);
+    write_host_badges(reply, host);
     json_put_integer(reply, "cards", claims_card_count(host));
     write_free(view, host, &claims);
     settle_bars(view, &claims);
@@ -247,7 +242,7 @@ static bool is_listed(const struct timeline *view, const struct booking *booking
     bool is_there = !view->host;
     for (size_t i = 0; !is_there && i < parts->count; i++)
         is_there = is_named(view, parts->items[i].host_name);
-    return is_there && may_see(view->exchange, booking->request) &&
+    return is_there && web_may_name(view->exchange, booking->request) &&
            is_asked_for(view, booking->name, booking->request);
 }
 

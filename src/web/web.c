@@ -3,12 +3,25 @@
 #include <string.h>
 
 #include "api/exchange.h"
+#include "model/text.h"
 
 /* With Trusted Types required and no policy allowed, no script can turn a string into markup. */
 static const char security_policy[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
+
+bool web_may_name(const struct exchange *exchange, const struct request *request)
+{
+    return !exchange->call.project ||
+           (request && text_equal(request->project, exchange->call.project));
+}
+
+int64_t web_count_waiters(const struct fleet *fleet)
+{
+    return (int64_t)(fleet->allocations_by_state[ALLOCATION_QUEUED] +
+                     fleet->allocations_by_state[ALLOCATION_WAITING]);
+}
 
 static void send_file(struct exchange *exchange, const char *name)
 {

@@ -99,6 +99,24 @@ class PageCase(harness.Case):
         wait_until(lambda: self.browser.execute_script(SHOWS, text), repr(text), seconds=30)
         self.settle()
 
+    def sign_in(self, view, project=None):
+        """As a viewer, or with a project's token. Returns a client that has the same token."""
+        self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
+        rights = {"role": "scheduler", "project": project} if project else {"role": "viewer"}
+        secret = self.api.put("/v1/tokens/page", rights)["secret"]
+        self.open(view)
+        self.expect("Sign in")
+        self.fill(token=secret + "\n")
+        wait_until(lambda: not self.texts(".sign-in"), "the view")
+        self.settle()
+        return self.daemon.client(secret)
+
+    def assert_fits_a_phone(self):
+        chromium.set_screen(self.browser, 390, 800)
+        beyond = """return [document.documentElement, ...document.querySelectorAll('.scroll')]
+            .map((box) => box.scrollWidth - box.clientWidth)"""
+        self.assertEqual(set(self.browser.execute_script(beyond)), {0})
+
     def register(self, names, **fields):
         self.api.post("/v1/hosts", {"hosts": [gpu_host(name=name, **fields) for name in names]})
 

@@ -140,7 +140,7 @@ class Views(PageCase):
         self.browser.refresh()
         self.expect("241–250 of 250 hosts")
         self.fill(search="H24")
-        self.expect("1–10 of 10 matching hosts")
+        self.expect("10 matching hosts")
         self.fill(show="Needing attention")
         self.expect("No host matches")
 

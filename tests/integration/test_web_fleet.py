@@ -108,7 +108,7 @@ class TroubledFleet(FleetCase):
         marks = {name: tile["marks"] for name, tile in tiles.items() if tile["marks"]}
         self.assertEqual(marks, {"faulty": "!!", "gone": "??", "shared": "HHU", "silent": "????"})
         self.assertEqual(
-            tiles["promised"]["cards"][1][2:], ["not allocated", "kept for 1 waiting allocation"]
+            tiles["promised"]["cards"][1][2:4], ["not allocated", "kept for 1 waiting allocation"]
         )
         self.assertIn("used by a guest with no allocation", tiles["faulty"]["cards"][2])
         self.click("5 ready (1 due for maintenance), 2 cordoned (1 also stale), 1 stale")
@@ -127,7 +127,7 @@ class TroubledFleet(FleetCase):
                     held, whole = row["MEMORY"].split("/")
                     self.assertEqual(shown["MEMORY"], whole)
                     self.assertLessEqual(float(held), float(whole.split()[0]))
-                    holders = re.sub(r" \(.*\)| must leave", "", shown["HELD BY"])
+                    holders = re.sub(r" \(.*\)| must leave|\nkept for .*", "", shown["HELD BY"])
                     holders = holders.replace("waits for it", "(waiting)").replace("\n", ", ")
                     self.assertEqual(holders or "-", row["HELD BY"])
                     self.assertEqual(
@@ -153,22 +153,23 @@ class TroubledFleet(FleetCase):
         self.assertRegex(health[2], "^used by a guest with no allocation\\s+Guest: stowaway\n")
         self.assertNotIn("_", "".join(health))
 
-        self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
-        secret = self.api.put("/v1/tokens/t", {"role": "scheduler", "project": "web"})["secret"]
-        self.refresh()
-        self.expect("Sign in")
-        self.fill(token=secret + "\n")
+        tenant = self.sign_in("fleet", project="web")
+        self.open("host", name="faulty")
         self.expect("used by a guest with no allocation")
         self.open("host", name="promised")
         self.expect("1 not shown\n1 waiting, not shown")
         self.open("allocation", name="finished")
         self.expect("Not found")
-        tenant = self.daemon.client(secret)
         for name in troubled_fleet.hosts():
             self.assertNotRegex(
                 tenant.send("GET", f"/ui/data/host?name={name}").text,
                 "stowaway|new fans|scrapped|firmware|loose cable|vision|speech",
             )
+
+    def test_on_a_phone_no_figure_is_off_screen(self):
+        for view in ("fleet", "allocations", "host", "events"):
+            self.open(view, name="promised")
+            self.assert_fits_a_phone()
 
     def test_a_waiting_allocation_holds_nothing(self):
         self.open("host", name="promised")

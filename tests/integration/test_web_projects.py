@@ -135,13 +135,13 @@ class Projects(PageCase):
         self.hold("next", "intro", "--gpus", 1, "--lease", "1h", "--queue", expect=None)
         self.open("projects")
         self.expect("2 projects at or over a limit")
-        self.expect("default: cards: 1 · card-hours a month: 900 · longest lease: 36 hours")
+        self.expect("default: cards: 1 · card-hours a month: 900 · longest lease: 1 d 12 h")
         shown = {row[0]: row[1:] for row in self.rows("Projects")}
         self.assertEqual(
             list(shown), ["vision over a limit", "intro at a limit", NO_PROJECT, "gone", "idle"]
         )
         self.assertEqual(shown["intro at a limit"][1:4], ["1", "1", "1"])
-        self.assertEqual(shown["vision over a limit"][1:4], ["2", "0", "2.25"])
+        self.assertEqual(shown["vision over a limit"][1:4], ["2", "0", "2.3"])
         self.assertEqual(shown["vision over a limit"][5], "its own\nhighest priority: 0")
         self.assertIn("A100 cards: 2 of 1 over", shown["vision over a limit"][0])
         self.assertEqual(shown[NO_PROJECT][0], "none")
@@ -208,18 +208,9 @@ class Projects(PageCase):
         self.click("Count again")
         self.assertEqual(self.texts("figcaption strong"), ["new"])
 
-    def sign_in(self, **rights):
-        self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
-        secret = self.api.put("/v1/tokens/page", rights)["secret"]
-        self.open("projects")
-        self.expect("Sign in")
-        self.fill(token=secret + "\n")
-        self.expect("midnight UTC")
-        return self.daemon.client(secret)
-
     def test_a_viewer_sees_all(self):
         self.make_history()
-        self.sign_in(role="viewer")
+        self.sign_in("projects")
         self.assertEqual(len(self.rows("Projects")), 3)
         self.assertEqual(len(self.figures("Card-hours by project")), 3)
 
@@ -228,7 +219,7 @@ class Projects(PageCase):
         self.hold("theirs", "rival", "--gpus", 1)
         self.clock.spend(1)
         own = self.usage(self.day(29), self.day(), "--project", "vision", by="model")
-        client = self.sign_in(role="scheduler", project="vision")
+        client = self.sign_in("projects", project="vision")
         self.assertEqual([row[0] for row in self.rows("Projects")], ["vision"])
         self.assert_close(dict(self.figures("Card-hours by model")), own)
         for route in ("projects", "card-hours"):
@@ -245,7 +236,7 @@ class Projects(PageCase):
         self.assertEqual(self.texts("figcaption strong"), [HOSTILE])
         self.find('[aria-label="Projects"] a').click()
         self.expect("The figures by model")
-        self.assertEqual(self.texts("h1 .name, figcaption strong"), [HOSTILE] * 2)
+        self.assertEqual(self.texts("h1 bdi, figcaption strong"), [HOSTILE] * 2)
         self.assertIn(f"{HOSTILE} cards: 1 of 1", self.texts(".limits li")[0])
         self.assertEqual(self.texts("main img"), [])
 

@@ -125,25 +125,21 @@ class Rules(PageCase):
             [["watts", f"{used} of {limit} in {scope} over", "each tier (2)", "1,500"]],
         )
 
-    def sign_in(self, **rights):
+    def sign_in_to_a_site(self, project=None):
         self.set_rules(RULES)
         self.api.put("/v1/resources/seats", {"limit": 5})
-        self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
-        secret = self.api.put("/v1/tokens/page", rights)["secret"]
-        self.open("rules")
-        self.expect("Sign in")
-        self.fill(token=secret + "\n")
+        self.sign_in("rules", project)
         self.expect("seats")
 
     def test_a_viewers_token_is_enough_and_nothing_changes(self):
-        self.sign_in(role="viewer")
+        self.sign_in_to_a_site()
         self.expect("It closes 2 of 3 hosts")
         events = self.api.get("/v1/events")
         self.click("Work it out again")
         self.assertEqual(self.api.get("/v1/events"), events)
 
     def test_a_projects_token_is_told_why_it_sees_no_rules(self):
-        self.sign_in(role="scheduler", project="blue")
+        self.sign_in_to_a_site(project="blue")
         self.expect("token cannot read the rules")
         self.assertNotRegex(self.browser.page_source, "red-1|'lab'")
 

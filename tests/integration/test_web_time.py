@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from urllib.parse import quote, urlencode
 
-import chromium
 import harness
 import troubled_fleet
 from false_clock import FalseClock
@@ -34,7 +33,7 @@ def after(hours):
 
 
 def local(stamp):
-    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
 
 
 def hold(api, name, host, cards=1, hours=0, **fields):
@@ -65,19 +64,6 @@ class TimeCase(PageCase):
     def lanes(self):
         return self.texts(".lane h2 a")
 
-    def sign_in_for(self, project, view):
-        self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
-        token = self.api.put("/v1/tokens/team", {"role": "scheduler", "project": project})
-        self.open(view)
-        self.expect("Sign in")
-        self.fill(token=token["secret"] + ENTER)
-        return self.daemon.client(token["secret"])
-
-    def assert_fits_a_phone(self):
-        chromium.set_screen(self.browser, 390, 800)
-        beyond = """return [document.documentElement, ...document.querySelectorAll('.scroll')]
-            .map((box) => box.scrollWidth - box.clientWidth)"""
-        self.assertEqual(set(self.browser.execute_script(beyond)), {0})
 
 
 class Queue(TimeCase):
@@ -98,7 +84,7 @@ class Queue(TimeCase):
                 who, f"{waiter['ID']}\nproject {waiter['PROJECT']}".split("\nproject -")[0]
             )
             self.assertEqual(wants.split("\n")[0].replace("×", " x"), waiter["REQUEST"])
-            when = "No estimate\nbecause " if waiter["STARTS"] == "-" else f"{waiter['STARTS']}\n"
+            when = "No estimate\nbecause " if waiter["STARTS"] == "-" else f"{waiter['STARTS'][:-3]}\n"
             self.assertTrue(start.endswith(when + waiter["REASON"]), start)
             self.assertIn(f" on {waiter['KEPT'].split(':')[0]}\n{waiter['IDLE']} idle", kept)
         llm, huge, patient = self.rows("Queue")
@@ -106,14 +92,16 @@ class Queue(TimeCase):
         self.assertRegex(llm[4], "^in (3 h|2 h 59 min), ")
         self.assertIn("for 1 h 30 min", huge[2])
         self.assertIn("after evicting service.", plans)
-        self.assertIn("by evicting service.", huge[5])
+        self.assertIn("Stop service and run berth release service.", huge[5])
         self.assertIn("No plan frees the rest", patient[5])
         self.assertEqual(self.texts(".totals b"), ["3", "1", "under 1 min", "4"])
         self.expect("asking for 10 cards")
 
         (urgent,) = self.rows("Waiting for room")
         self.assertEqual(urgent[0], "urgent\nproject vision")
-        self.assertIn(urgent[4], self.daemon.berth("show", "urgent").stdout)
+        leavers, reason = urgent[4].split("\n")
+        self.assertEqual(leavers, "To be stopped and released: batch")
+        self.assertIn(reason, self.daemon.berth("show", "urgent").stdout)
         self.assert_fits_a_phone()
         self.click("timeline")
         wait_until(lambda: self.texts(".marked .who") == ["urgent"], "its bar")
@@ -127,6 +115,39 @@ class Queue(TimeCase):
         self.refresh()
         self.assertEqual([row[0] for row in self.rows("Waiting for room")], ["high"])
         self.expect("Nobody is in the queue")
+
+    def test_the_commands_beside_a_plan_let_the_waiter_start(self):
+        self.register(["a", "b"])
+        hold(self.api, "pinned", "b", priority=2)
+        self.place("mover", "a", movable=True)
+        hold(self.api, "low", "a")
+        hold(self.api, "big", "a", 2, queue=True, priority=1)
+        self.open("queue")
+        commands = self.texts("td code")
+        self.assertEqual(commands, ["berth move mover", "berth confirm mover", "berth release low"])
+        for command in commands:
+            self.daemon.berth(*command.split()[1:])
+        self.assertEqual(self.api.get("/v1/allocations/big?wait=10")["state"], "active")
+
+    def test_who_must_leave_is_named_to_those_who_may_know(self):
+        self.register(["a"], cards=3)
+        self.register(["b"], cards=1)
+        self.place("secret", "a", movable=True, project="other")
+        hold(self.api, "mine", "a", project="ml")
+        hold(self.api, "secret-2", "a", project="other")
+        self.daemon.berth("plan", "big", "--gpus", 3, "--priority", 1, "--project", "ml", "--apply")
+        self.open("allocation", name="big")
+        self.expect("To be stopped and released: mine, secret-2\nTo finish moving: secret")
+        api = self.sign_in("queue", project="ml")
+        self.expect("released: mine and 1 more\nTo finish moving: 1 allocation of others")
+        self.assertNotIn("secret", api.send("GET", "/ui/data/queue").text)
+
+    def test_a_project_is_not_told_that_nobody_waits_while_others_do(self):
+        self.register(["a"])
+        for name in ("holder", "waiter"):
+            hold(self.api, name, "a", 2, hours=1, queue=True, project="other")
+        self.sign_in("queue", project="ml")
+        self.expect("Not shown: 1 waiter of other projects.\nNobody of this project")
 
     def test_pages_of_a_project_are_kept_in_the_address(self):
         self.register(["a"])
@@ -173,15 +194,15 @@ class Timeline(TimeCase):
         course, demo = bookings = self.printed("bookings")[0]
         self.assertIn(local(lease["lease_ends_at"]), self.daemon.berth("show", "sweep").stdout)
         expected = [
-            f"sweep · 3 of 4 cards · vision leased until {local(lease['lease_ends_at'])} (in 2",
-            f"llm · 4 of 4 cards kept for a waiter from {llm['STARTS']} (in 2",
+            f"sweep · 3 of 4 cards · vision leased until {local(lease['lease_ends_at'])} (in 1 d)",
+            f"llm · 4 of 4 cards kept for a waiter from {llm['STARTS'][:-3]} (in 1 d)",
             f"maybe · 1 of 4 cards reserved, lapses {local(maybe['expires_at'])} (in ",
             f"late · 1 of 4 cards overdue since {local(late['lease_ends_at'])} (under 1 min ago)",
             "service · 1 of 4 cards held with no end",
             "huge · 4 of 4 cards kept for a waiter with no estimate",
-            f"demo-1 · 1 of 4 cards leased until {demo['UNTIL']}",
-            f"demo · 2 of 4 cards booked until {demo['UNTIL']}",
-            f"course · 3 of 4 cards · teaching booked from {course['FROM']} (in 3 d) until ",
+            f"demo-1 · 1 of 4 cards leased until {demo['UNTIL'][:-3]}",
+            f"demo · 2 of 4 cards booked until {demo['UNTIL'][:-3]}",
+            f"course · 3 of 4 cards · teaching booked from {course['FROM'][:-3]} (in 3 d) until ",
             f"Maintenance · 2 of 4 cards closed for maintenance from {local(window['from'])}",
         ]
         bars = self.bars()
@@ -194,6 +215,7 @@ class Timeline(TimeCase):
 
         for booking, row in zip(bookings, self.rows("Bookings"), strict=True):
             row[4:] = row[4] or "-", row[5].replace("×", " x"), row[6].split()[0]
+            booking |= {end: booking[end][:-3] for end in ("FROM", "UNTIL")}
             self.assertEqual(row, list(booking.values()))
         self.assert_fits_a_phone()
 
@@ -218,8 +240,10 @@ class Timeline(TimeCase):
         self.assertEqual(sum(free), sum(model["free"] for model in fleet["models"]))
         texts = self.bar_texts()
         self.assertIn("urgent · 2 of 2 cards · vision waiting for room", texts)
-        self.assertIn("ci · 0.25 of 3 cards · web held with no end", texts)
+        self.assertIn("ci · 25% of a card · web held with no end", texts)
         self.assertIn("Unavailable · 3 of 4 cards closed to new work", texts)
+        self.assertIn("chat · 5% of a card · web held with no end", texts)
+        self.assertIn("gone cordoned stale", self.texts(".lane h2"))
         for query, hosts in [
             ({"host": "S"}, "closed promised shared silent"),
             ({"kept": "true"}, "mixed promised"),
@@ -259,7 +283,7 @@ class Timeline(TimeCase):
         self.api.post("/v1/hosts/a/cordon", {"from": "2041-04-01T22:00:00Z"})
         self.open("timeline")
         self.expect("Times are in Europe/Berlin, whose clocks change within this span")
-        self.expect("from 2041-04-02 00:00:00")
+        self.expect("from 2041-04-02 00:00 (")
         labels, lefts = zip(*self.browser.execute_script(TICKS)[:4], strict=True)
         self.assertEqual([label.split()[0] for label in labels], ["Sat", "Sun", "Mon", "Tue"])
         widths = [right - left for left, right in pairwise(lefts)]
@@ -268,6 +292,41 @@ class Timeline(TimeCase):
 
     def set_zone(self, name):
         self.browser.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": name})
+
+
+class Kept(TimeCase):
+    def test_the_fleet_and_a_host_say_which_free_cards_are_kept(self):
+        self.register(["a", "b", "c"], cards=2)
+        self.open()
+        self.assertEqual(self.texts(".conditions"), [])
+        lease = hold(self.api, "sweep", "a", hours=3, devices=[{"ids": ["gpu0"]}])
+        hold(self.api, "secret", "a", 2, hours=1, queue=True, project="other")
+        book(self.api, "later", "b", 1, 96, 99, devices=[{"ids": ["gpu1"]}], project="ml")
+        book(self.api, "course", "b", 1, 48, 50, devices=[{"ids": ["gpu1"]}], project="ml")
+        self.refresh()
+        self.expect("1 request waits for room. 2 free GPUs are kept")
+        self.assertIn(" 5 free,", self.daemon.berth("fleet").stdout)
+        self.assertEqual(self.texts(".totals b")[3], "5")
+        cards = self.browser.find_elements("css selector", ".tile .kept")
+        self.assertEqual(
+            [card.get_attribute("title").split(", ", 2)[2] for card in cards],
+            ["100% in use, kept for a waiter", "free, kept for a waiter", "free, kept for a booking"],
+        )
+        unleased = self.api.send("PUT", "/v1/allocations/x", {"devices": [{}], "instances": 4})
+        self.assertEqual(unleased.status, 409)
+        self.click("2 free GPUs are kept")
+        wait_until(lambda: self.lanes() == ["a", "b"], "their hosts")
+
+        start = local(lease["lease_ends_at"])
+        self.open("host", name="a")
+        row = self.rows("Devices")[1]
+        self.assertEqual((row[4], row[7]), ("free, but kept", f"kept for secret from {start}"))
+        api = self.sign_in("fleet", project="ml")
+        self.open("host", name="a")
+        self.expect(f"kept for a waiter of someone else from {start}")
+        self.assertNotIn("secret", api.send("GET", "/ui/data/host?name=a").text)
+        self.open("host", name="b")
+        self.expect("kept for the booking course from")
 
 
 class Names(TimeCase):
@@ -281,7 +340,7 @@ class Names(TimeCase):
         self.api.post("/v1/hosts/b/cordon", {"from": after(48), "reason": "secret"})
         book(self.api, "secret-4", "a", 1, 24, 30, project="secret")
         book(self.api, "secret-5", "a", 1, 24, 30)
-        api = self.sign_in_for("ml", "queue")
+        api = self.sign_in("queue", project="ml")
         self.expect("1 waiter")
         self.assertEqual([row[:2] for row in self.rows("Queue")], [["2", "next\nproject ml"]])
         self.assertNotIn("secret", self.browser.page_source)

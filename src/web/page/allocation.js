@@ -1,13 +1,26 @@
 // One allocation: where it is, what it asked for, and its history.
 
 import { allocationBadges } from "./allocations.js";
-import { getOne } from "./api.js";
+import { get, getOne } from "./api.js";
 import { el } from "./dom.js";
 import { drawEnding, foundOrEnded } from "./ending.js";
 import { recentEvents } from "./events.js";
 import * as format from "./format.js";
 import { Panel } from "./panel.js";
-import { facts, linkTo, moment, note, section, table } from "./widgets.js";
+import { viewOf } from "./view.js";
+import {
+  facts,
+  lines,
+  link,
+  linksTo,
+  linkTo,
+  minute,
+  moment,
+  note,
+  notices,
+  section,
+  table,
+} from "./widgets.js";
 
 /** @param {Grant[]} grants */
 export function grantList(grants) {
@@ -30,7 +43,7 @@ export function placementTable(name, placements) {
 
 /** @param {Allocation} allocation */
 function cautions({ state, degraded, contested, overdue, evicted_by }) {
-  const sentences = [
+  return notices([
     state === "waiting" &&
       "It holds nothing yet. Its cards are kept for it until others have left them, so do not start the workload.",
     state === "queued" && "It holds nothing yet, and gets cards when its turn comes.",
@@ -40,12 +53,34 @@ function cautions({ state, degraded, contested, overdue, evicted_by }) {
     contested && "Another guest has one of its cards. The host's view says which.",
     overdue && "Its lease has ended. Renew it or release it.",
     evicted_by && "It must leave to make room for another. Stop the workload and release it.",
-  ];
-  const items = sentences.map((sentence) => sentence && el("li", {}, sentence));
-  return items.some(Boolean) && el("ul", { class: "conditions" }, items);
+  ]);
 }
 
-/** @param {{found: Allocation} | Ending} data */
+/**
+ * Who must leave before an allocation that waits for room can start.
+ *
+ * @param {Leavers | undefined} leavers
+ * @param {number} [most] of the ids to show
+ */
+export function leaverLines(leavers, most) {
+  /** @type {(lead: string, some: Leavers["movers"]) => Child} */
+  const line = (lead, { ids, count }) =>
+    count > 0 && [
+      lead,
+      ids.length
+        ? linksTo("allocation", ids, count, most)
+        : `${format.counted(count, "allocation")} of others`,
+    ];
+  return (
+    leavers &&
+    lines(
+      line("To be stopped and released: ", leavers.victims),
+      line("To finish moving: ", leavers.movers),
+    )
+  );
+}
+
+/** @param {{found: Allocation & {leavers?: Leavers}} | Ending} data */
 function draw(data) {
   if (!("found" in data)) return drawEnding(data);
   const allocation = data.found;
@@ -53,6 +88,7 @@ function draw(data) {
   const heading = allocation.state === "waiting" ? "Waits for" : "Placements";
   return [
     cautions(allocation),
+    notices(leaverLines(allocation.leavers, Infinity) ?? []),
     facts([
       ["State", allocationBadges(allocation)],
       ["Project", request.project],
@@ -60,9 +96,9 @@ function draw(data) {
       ["Created", moment(allocation.created_at)],
       ["Lapses", expires_at && moment(expires_at)],
       ["Lease ends", lease_ends_at && moment(lease_ends_at)],
-      ["Place in the queue", queue && format.number(queue.position)],
-      ["Should start", queue?.start_estimate && moment(queue.start_estimate)],
-      ["Cannot start yet", queue?.reason ?? allocation.waiting_reason],
+      ["Place in the queue", queue && link("#queue", format.number(queue.position))],
+      ["Should start", queue?.start_estimate && minute(queue.start_estimate)],
+      ["Why not yet", queue?.reason ?? allocation.waiting_reason],
       [
         "To make room for",
         allocation.evicted_by === "another project"
@@ -81,19 +117,11 @@ function draw(data) {
  * @returns {View}
  */
 export function allocationView({ name = "" }) {
-  const load = () => getOne("allocations", name);
+  async function load() {
+    const allocation = await getOne("allocations", name);
+    if (allocation.state !== "waiting") return allocation;
+    return { ...allocation, leavers: (await get("ui/data/queue", { name })).leavers[0] };
+  }
   const panel = new Panel(() => foundOrEnded("allocation", name, load), draw);
-  const events = recentEvents({ allocation: name });
-  return {
-    title: name,
-    content: [
-      el("h1", {}, note("Allocation "), el("bdi", {}, name)),
-      panel.element,
-      events.element,
-    ],
-    refresh() {
-      panel.refresh();
-      events.refresh();
-    },
-  };
+  return viewOf({ kind: "Allocation", title: name }, panel, recentEvents({ allocation: name }));
 }

@@ -1,26 +1,33 @@
 // The list of allocations.
 
-import { addressOf, rememberQuery } from "./address.js";
+import { addressOf } from "./address.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { filterBar, input, onSubmit, select, valuesOf } from "./forms.js";
-import { Panel } from "./panel.js";
+import { input, onSubmit, select, valuesOf } from "./forms.js";
+import { listing, viewOf } from "./view.js";
 import {
   badge,
   emptyState,
+  linksTo,
   linkTo,
   moment,
   note,
   pager,
-  STATE_WORDS,
-  stateBadge,
-  table,
+  stackingTable,
+  withCommands,
 } from "./widgets.js";
 
 const PAGE_ALLOCATIONS = 100;
-const MOST_HOSTS_NAMED = 3;
-const STATES = { "": "Any but queued", ...STATE_WORDS };
+/** @type {Labels} */
+const STATES = {
+  "": "Any but queued",
+  active: "active",
+  reserved: "reserved",
+  moving: "moving",
+  waiting: "waiting for room",
+  queued: "queued",
+};
 /** Between the cursors in the address. No name has one. */
 const CURSOR_BREAK = "\n";
 
@@ -48,19 +55,13 @@ export async function fetchAllocations(query, wanted) {
 }
 
 /** @param {Placement[]} placements */
-export function hostLinks(placements) {
-  const hosts = [...new Set(placements.map((placement) => placement.host))];
-  const more = hosts.length - MOST_HOSTS_NAMED;
-  return [
-    hosts.slice(0, MOST_HOSTS_NAMED).map((host, i) => [i > 0 && ", ", linkTo("host", host)]),
-    more > 0 && note(` and ${format.number(more)} more`),
-  ];
-}
+export const hostLinks = (placements) =>
+  linksTo("host", [...new Set(placements.map(({ host }) => host))]);
 
 /** @param {Allocation} allocation */
 export function allocationBadges({ state, degraded, contested, overdue, evicted_by }) {
   return [
-    stateBadge(state),
+    badge(STATES[state] ?? state, state === "active" ? "good" : "warn"),
     degraded && [" ", badge("on a faulty card", "bad")],
     contested && [" ", badge("another guest has its card", "bad")],
     overdue && [" ", badge("overdue", "bad")],
@@ -77,7 +78,7 @@ function cardsHeld({ state, placements }) {
 
 /** @param {Allocation[]} allocations */
 export function allocationTable(allocations) {
-  return table("Allocations", allocations, [
+  return stackingTable("Allocations", allocations, [
     ["Id", ({ id }) => linkTo("allocation", id)],
     ["State", allocationBadges],
     ["Project", ({ request }) => request.project],
@@ -89,9 +90,33 @@ export function allocationTable(allocations) {
 }
 
 function lookUpForm() {
-  const form = el("form", {}, input("Open by id", { name: "name", required: true }));
+  const form = el(
+    "form",
+    { class: "look-up" },
+    input("Open by id", { name: "name", required: true }),
+  );
   onSubmit(form, () => location.assign(addressOf("allocation", valuesOf(form))));
   return form;
+}
+
+/** @param {string} [after] the cursor of each page after the first, up to this one */
+const trailOf = (after) => (after ? after.split(CURSOR_BREAK) : []);
+
+/** @type {Draw<AllocationPage>} */
+function draw({ allocations, next }, { after, ...chosen }, turnTo) {
+  const trail = trailOf(after);
+  if (allocations.length === 0 && !after) {
+    return Object.values(chosen).some(Boolean)
+      ? emptyState("No allocation matches", "Filters match whole names.")
+      : emptyState("No allocations yet", withCommands("Make one with `berth place`."));
+  }
+  const paging = pager(
+    after || next ? `Page ${trail.length + 1}` : format.counted(allocations.length, "allocation"),
+    trail.length > 0 && (() => turnTo({ after: trail.slice(0, -1).join(CURSOR_BREAK) })),
+    next !== null && (() => turnTo({ after: [...trail, next].join(CURSOR_BREAK) })),
+  );
+  if (allocations.length > 0) return [paging, allocationTable(allocations)];
+  return [paging, emptyState("Nothing is left on this page", "Go back to the previous one.")];
 }
 
 /**
@@ -99,50 +124,15 @@ function lookUpForm() {
  * @returns {View}
  */
 export function allocationsView(query) {
-  /** @type {string[]} the cursor of each page after the first, up to this one */
-  let trail = query.after ? query.after.split(CURSOR_BREAK) : [];
-  const filters = filterBar(
-    [
-      input("Project", { name: "project", value: query.project }),
-      input("Owner", { name: "owner", value: query.owner }),
-      input("Host", { name: "host", value: query.host }),
-      select("State", "state", STATES, query.state),
-    ],
-    () => turnTo([]),
-  );
-  const load = () =>
-    fetchAllocations({ ...valuesOf(filters), after: trail.at(-1) }, PAGE_ALLOCATIONS);
-  const panel = new Panel(load, draw);
-
-  /** @param {string[]} cursors */
-  function turnTo(cursors) {
-    trail = cursors;
-    rememberQuery({ ...valuesOf(filters), after: trail.join(CURSOR_BREAK) });
-    void panel.reload();
-  }
-
-  /** @param {AllocationPage} page */
-  function draw({ allocations, next }) {
-    const before = trail;
-    if (allocations.length === 0 && before.length === 0) {
-      return Object.values(valuesOf(filters)).some(Boolean)
-        ? emptyState("No allocation matches", "Filters match whole names.")
-        : emptyState("No allocations yet", "Make one with ", el("code", {}, "berth place"), ".");
-    }
-    const count = format.counted(allocations.length, "allocation");
-    const paging = pager(
-      before.length || next ? `Page ${before.length + 1}` : count,
-      before.length > 0 && (() => turnTo(before.slice(0, -1))),
-      next !== null && (() => turnTo([...before, next])),
-    );
-    if (allocations.length > 0) return [paging, allocationTable(allocations)];
-    return [paging, emptyState("Nothing is left on this page", "Go back to the previous one.")];
-  }
-
-  const bar = el("div", { class: "toolbar" }, filters, lookUpForm());
-  return {
-    title: "Allocations",
-    content: [el("h1", {}, "Allocations"), bar, panel.element],
-    refresh: () => panel.refresh(),
-  };
+  const fields = [
+    input("Project", { name: "project", value: query.project }),
+    input("Owner", { name: "owner", value: query.owner }),
+    input("Host", { name: "host", value: query.host }),
+    select("State", "state", STATES, query.state),
+  ];
+  /** @param {Labels} asked */
+  const load = (asked) =>
+    fetchAllocations({ ...asked, after: trailOf(asked.after).at(-1) }, PAGE_ALLOCATIONS);
+  const list = listing(fields, { after: query.after }, load, draw);
+  return viewOf({ title: "Allocations" }, { element: lookUpForm() }, list);
 }

@@ -101,6 +101,19 @@ async function callInSession(path, body) {
 export const get = (path, query = {}) => callInSession(path + queryText(query));
 
 /**
+ * Its `now` is the server's time, since the browser's clock may be wrong. As JSON that stays the
+ * same for a minute, so that a panel is not drawn anew at every refresh.
+ *
+ * @param {string} path
+ * @param {Query} query
+ */
+export async function getTimed(path, query) {
+  const answer = await get(path, query);
+  const toJSON = () => answer.now.slice(0, "2000-01-01T00:00".length);
+  return { ...answer, now: Object.assign(new Date(answer.now), { toJSON }) };
+}
+
+/**
  * The page only asks: no POST of its own changes anything.
  *
  * @param {"ui/data/fit"} path

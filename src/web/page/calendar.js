@@ -3,10 +3,9 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { when } from "./when.js";
-import { linkTo, moment, note, stateBadge } from "./widgets.js";
+import { linkTo, minute, note, troubleBadge } from "./widgets.js";
 
-/** @typedef {import("./when.js").Axis} Axis */
+/** @typedef {import("./axis.js").Axis} Axis */
 
 export const SPANS = { 1: "A day", 7: "A week", 30: "A month", 366: "A year" };
 
@@ -26,17 +25,25 @@ export const KINDS = {
 /** @type {Labels} */
 const UNOWNED = { maintenance: "Maintenance", closed: "Unavailable" };
 
-const fraction = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+/**
+ * @param {string} stamp
+ * @param {Date} now
+ */
+const when = (stamp, now) => [
+  minute(stamp),
+  " ",
+  el("span", { class: "unbroken" }, `(${format.distance(stamp, now)})`),
+];
 
 /**
  * The address of the hosts of an allocation or a booking, over a span that shows its start.
  *
  * @param {string} name
- * @param {string | null} from
+ * @param {string | null | undefined} from
  * @param {Date} now
  */
 export function timelineOf(name, from, now) {
-  const ahead = from ? (Date.parse(from) - now.getTime()) / 86_400_000 : 0;
+  const ahead = from ? (Date.parse(from) - now.getTime()) / format.DAY_MS : 0;
   const days = Object.keys(SPANS).find((span) => ahead < 0.9 * Number(span)) ?? 366;
   return addressOf("timeline", { name, days });
 }
@@ -65,12 +72,12 @@ const track = (content) => el("span", { class: "track", "aria-hidden": "true" },
 function timeText({ kind, from, until, lapses, ended }, now) {
   if (ended) return [" since ", when(ended, now)];
   if (lapses) {
-    const lease = until ? ["until ", moment(until)] : "with no end";
+    const lease = until ? ["until ", minute(until)] : "with no end";
     return [", lapses ", when(lapses, now), " unless confirmed, then held ", lease];
   }
   if (kind === "vague") return ", and lent only for short leases";
   if (from)
-    return [" from ", when(from, now), until ? [" until ", moment(until)] : ", with no end"];
+    return [" from ", when(from, now), until ? [" until ", minute(until)] : ", with no end"];
   return until && [" until ", when(until, now)];
 }
 
@@ -83,13 +90,14 @@ function timeText({ kind, from, until, lapses, ended }, now) {
 function barRow(bar, host, axis, marked) {
   const { kind, name, project, cards, from, until } = bar;
   const isOwned = !(kind in UNOWNED);
-  const amount = `${fraction.format(cards)} of ${format.counted(host.cards, "card")}`;
+  const amount =
+    cards < 0.99
+      ? `${Math.ceil(Math.round(cards * 1000) / 10)}% of a card`
+      : `${format.taken(cards)} of ${format.counted(host.cards, "card")}`;
   const href = !isOwned
     ? addressOf("host", { name: host.name })
     : name &&
-      (kind === "booking"
-        ? timelineOf(name, from ?? null, axis.now)
-        : addressOf("allocation", { name }));
+      (kind === "booking" ? timelineOf(name, from, axis.now) : addressOf("allocation", { name }));
   const label = [
     el("bdi", { class: "who" }, isOwned ? (name ?? "Someone else") : UNOWNED[kind]),
     ` · ${cards ? amount : "no card"}`,
@@ -125,7 +133,7 @@ function barRow(bar, host, axis, marked) {
  * @param {TimelineHost} host
  * @param {Axis} axis
  */
-function freeRow({ name, state, cards, free }, axis) {
+function freeRow({ name, conditions, cards, free }, axis) {
   const steps = free.map((step, i) => {
     const style = `step ${step.cards ? "good" : "plain"}`;
     const text = el("span", {}, `${step.cards ?? "?"}`, el("span", {}, " free"));
@@ -133,7 +141,7 @@ function freeRow({ name, state, cards, free }, axis) {
   });
   const [first, next, ...later] = free.map(({ from, cards: count = "an unknown number" }) =>
     from
-      ? [`, ${count} from `, moment(from)]
+      ? [`, ${count} from `, minute(from)]
       : `${count} of ${format.counted(cards, "card")} free now`,
   );
   return el(
@@ -142,7 +150,12 @@ function freeRow({ name, state, cards, free }, axis) {
     el(
       "div",
       {},
-      el("h2", {}, linkTo("host", name), state !== "ready" && [" ", stateBadge(state)]),
+      el(
+        "h2",
+        {},
+        linkTo("host", name),
+        conditions.map((one) => [" ", troubleBadge(one)]),
+      ),
       note(cards ? [first, next, el("span", { class: "unseen" }, later)] : "no cards"),
     ),
     track(cards > 0 && steps),
@@ -183,7 +196,7 @@ export function calendar(hosts, axis, { marked, addressAlone }) {
       "div",
       { class: "lane" },
       freeRow(host, axis),
-      bars.length > 0 && el("ul", {}, bars),
+      bars.length > 0 && el("ul", { class: "bars" }, bars),
       href && el("a", { href, class: "more", "data-key": href }, `${more} more on this host`),
     );
   });

@@ -3,7 +3,7 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { figure, note, table } from "./widgets.js";
+import { figure, link, note, stackingTable } from "./widgets.js";
 
 /** @param {ModelSummary} row */
 export const isGpu = (row) => row.type.toLowerCase() === "gpu";
@@ -23,7 +23,7 @@ function hostStates({ hosts, hosts_by_state }, conditions) {
   });
   const href = addressOf("fleet", { show: "attention" });
   const text = states.join(", ");
-  return hosts_by_state.ready === hosts ? text : el("a", { href, "data-key": href }, text);
+  return hosts_by_state.ready === hosts ? text : link(href, text);
 }
 
 /**
@@ -94,18 +94,22 @@ export function capacityTable(fleet) {
   const terms = TERMS.map(([term, meaning]) => [el("b", {}, term), ` ${meaning} `]);
   return [
     el("ul", { class: "legend", "aria-hidden": "true" }, keys),
-    table("Capacity by model", gpusFirst, [
-      ["Model", modelName],
-      ["Sharing", (row) => format.sharing(row.sharing), "unbroken"],
-      ["Total", (row) => format.number(row.total), "number"],
-      ["In use", (row) => format.taken(row.held_cards), "number"],
-      ["Free", (row) => format.number(row.free), "number"],
-      ["Unavailable", (row) => format.number(row.unavailable), "number"],
-      ["Room", (row) => format.room(row.free_cards), "number"],
-      ["Stranded", (row) => format.room(row.stranded_cards), "number"],
-      ["Load", (row) => format.percent(row.utilization_percent), "number"],
-      ["Fill", stack, "wide"],
-    ]),
+    el(
+      "div",
+      { class: "capacity" },
+      stackingTable("Capacity by model", gpusFirst, [
+        ["Model", modelName],
+        ["Sharing", (row) => format.sharing(row.sharing), "unbroken"],
+        ["Total", (row) => format.number(row.total), "number"],
+        ["In use", (row) => format.taken(row.held_cards), "number"],
+        ["Free", (row) => format.number(row.free), "number"],
+        ["Unavailable", (row) => format.number(row.unavailable), "number"],
+        ["Room", (row) => format.room(row.free_cards), "number"],
+        ["Stranded", (row) => format.room(row.stranded_cards), "number"],
+        ["Load", (row) => format.percent(row.utilization_percent), "number"],
+        ["Fill", stack, "wide"],
+      ]),
+    ),
     el("p", { class: "terms" }, terms),
   ];
 }

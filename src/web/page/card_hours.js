@@ -7,9 +7,19 @@ import * as format from "./format.js";
 import { filterBar, select, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
 import { axisTop, exactHours, plot } from "./plot.js";
-import { button, emptyState, folded, moment, note, rangePager, section, table } from "./widgets.js";
+import {
+  about,
+  button,
+  code,
+  emptyState,
+  folded,
+  moment,
+  note,
+  rangePager,
+  section,
+  table,
+} from "./widgets.js";
 
-const DAY_MS = 86_400_000;
 const PAGE_USERS = 50;
 // Reading the history is long work for the server, and a day's sum changes slowly.
 const FRESH_MS = 300_000;
@@ -21,7 +31,7 @@ const SPANS = { 7: "7 days", 30: "30 days", 90: "90 days", 365: "365 days" };
  * @param {number} daysLater
  */
 const dateOf = (stamp, daysLater = 0) =>
-  new Date(Date.parse(stamp) + daysLater * DAY_MS).toISOString().slice(0, 10);
+  new Date(Date.parse(stamp) + daysLater * format.DAY_MS).toISOString().slice(0, 10);
 
 /**
  * @param {CardHours} history
@@ -101,11 +111,9 @@ function userTable({ users, user_count }, by) {
       ]),
       end === users.length &&
         end < user_count &&
-        el(
-          "p",
-          {},
+        about(
           `${format.number(user_count - end)} more are left out. `,
-          el("code", {}, "berth usage"),
+          code("berth usage"),
           " lists all.",
         ),
     ]);
@@ -176,12 +184,12 @@ export function cardHours(query, scope, breakdown) {
     ];
   }
 
-  const about =
+  const purpose =
     "A card-hour is one card held for one hour. A share counts by its part of the card.";
   return {
     element: section(
       "Card-hours",
-      el("p", { class: "about" }, about),
+      about(purpose),
       el("div", { class: "card-hours" }, span, panel.element),
     ),
     refresh: () => Date.now() > dueAt && panel.refresh(),

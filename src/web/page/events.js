@@ -1,11 +1,12 @@
 // The event log, newest first.
 
-import { addressOf, rememberQuery } from "./address.js";
+import { addressOf } from "./address.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
-import { filterBar, input, select, valuesOf } from "./forms.js";
+import { input, select } from "./forms.js";
 import { Panel } from "./panel.js";
-import { emptyState, linkTo, moment, note, section, stackingTable } from "./widgets.js";
+import { listing, viewOf } from "./view.js";
+import { emptyState, link, linkTo, moment, note, section, stackingTable } from "./widgets.js";
 
 const RECENT_EVENTS = 10;
 const LIMITS = { 100: "100", 500: "500", 1000: "1,000" };
@@ -97,8 +98,7 @@ export function recentEvents(subject) {
     () => fetchEvents({ ...subject, limit: RECENT_EVENTS }),
     (events) => [
       events.length ? eventTable(events) : note("None."),
-      events.length === RECENT_EVENTS &&
-        el("p", {}, el("a", { href, "data-key": href }, "Earlier events")),
+      events.length === RECENT_EVENTS && el("p", {}, link(href, "Earlier events")),
     ],
   );
   return { element: section("Recent events", panel.element), refresh: () => panel.refresh() };
@@ -109,28 +109,15 @@ export function recentEvents(subject) {
  * @returns {View}
  */
 export function eventsView(query) {
-  const filters = filterBar(
-    [
-      input("Allocation", { name: "allocation", value: query.allocation }),
-      input("Host", { name: "host", value: query.host }),
-      input("Project", { name: "project", value: query.project }),
-      select("Newest", "limit", LIMITS, query.limit),
-    ],
-    () => {
-      rememberQuery(valuesOf(filters));
-      void panel.reload();
-    },
+  const fields = [
+    input("Allocation", { name: "allocation", value: query.allocation }),
+    input("Host", { name: "host", value: query.host }),
+    input("Project", { name: "project", value: query.project }),
+    select("Newest", "limit", LIMITS, query.limit),
+  ];
+  const hint = "Every change is recorded here. Filters match whole names.";
+  const list = listing(fields, {}, fetchEvents, (events) =>
+    events.length ? eventTable(events) : emptyState("No events", hint),
   );
-  const panel = new Panel(
-    () => fetchEvents(valuesOf(filters)),
-    (events) =>
-      events.length
-        ? eventTable(events)
-        : emptyState("No events", "Every change is recorded here. Filters match whole names."),
-  );
-  return {
-    title: "Events",
-    content: [el("h1", {}, "Events"), filters, panel.element],
-    refresh: () => panel.refresh(),
-  };
+  return viewOf({ title: "Events" }, list);
 }

@@ -8,6 +8,7 @@ import { requestFields, showFieldsOfMode, valuesIn } from "./fit_request.js";
 import * as format from "./format.js";
 import { input, onSubmit, showFaults, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
+import { viewOf } from "./view.js";
 import { button, emptyState } from "./widgets.js";
 
 const DRAFT_KEY = "berth-fit";
@@ -195,10 +196,6 @@ export function fitView(query) {
   if (draft.asked) check(draft.asked, false);
   answer.classList.toggle("outdated", Boolean(draft.isChanged));
 
-  const title = "Would this fit?";
-  return {
-    title,
-    content: [el("h1", {}, title), el("div", { class: "fit" }, form, answer)],
-    refresh: () => panel?.refresh(),
-  };
+  const element = el("div", { class: "fit" }, form, answer);
+  return viewOf({ title: "Would this fit?" }, { element, refresh: () => panel?.refresh() });
 }

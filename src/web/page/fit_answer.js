@@ -7,7 +7,7 @@ import { commandBox } from "./command.js";
 import { el } from "./dom.js";
 import { understood } from "./fit_request.js";
 import * as format from "./format.js";
-import { badge, emptyState, linkTo, moment, note, section, table } from "./widgets.js";
+import { badge, emptyState, link, linkTo, minute, note, section, table } from "./widgets.js";
 
 const LISTED_STEPS = 10;
 
@@ -93,7 +93,7 @@ function wait({ position, start_estimate, detail }) {
       "p",
       {},
       start_estimate
-        ? ["It should start at ", moment(start_estimate), ". "]
+        ? ["It should start at ", minute(start_estimate), ". "]
         : "No start can be estimated. ",
       note(sentence(detail)),
     ),
@@ -101,7 +101,7 @@ function wait({ position, start_estimate, detail }) {
 }
 
 /** @param {string} text */
-const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+const sentence = (text) => `${format.capitalized(text)}.`;
 
 /**
  * @param {FitStep} step
@@ -109,7 +109,7 @@ const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
  */
 function changeLink({ detail, flags, request }, { name }) {
   const href = addressOf("fit", { ...(flags ?? { json: JSON.stringify(request, null, 2) }), name });
-  return el("a", { href, "data-key": href }, `Ask for ${detail}`);
+  return link(href, `Ask for ${detail}`);
 }
 
 /**

@@ -1,23 +1,39 @@
 // The first view: the fleet's totals, its capacity by model, and the map.
 
+import { addressOf } from "./address.js";
 import { get } from "./api.js";
 import { capacityTable, totals } from "./capacity.js";
-import { el } from "./dom.js";
+import * as format from "./format.js";
 import { hostMap } from "./map.js";
 import { Panel } from "./panel.js";
-import { emptyState, section } from "./widgets.js";
+import { viewOf } from "./view.js";
+import { emptyState, link, notices, section, withCommands } from "./widgets.js";
 
-/** @param {[Fleet, ConditionCounts]} data */
-function drawSummary([fleet, conditions]) {
+/** @param {FleetRemarks} remarks */
+function demandNotice({ waiters, free_but_kept: kept }) {
+  const calendar = addressOf("timeline", { kept: "true", days: 366 });
+  const parts = [
+    waiters > 0 && [
+      link("#queue", `${format.counted(waiters, "request")} ${waiters === 1 ? "waits" : "wait"}`),
+      " for room. ",
+    ],
+    kept > 0 && [
+      link(calendar, `${format.counted(kept, "free GPU")} ${kept === 1 ? "is" : "are"} kept`),
+      " for a waiter or a booking, and lent only for a lease that ends in time.",
+    ],
+  ];
+  return notices([parts.some(Boolean) && parts]);
+}
+
+/** @param {[Fleet, FleetRemarks]} data */
+function drawSummary([fleet, remarks]) {
   if (fleet.hosts === 0) {
-    return emptyState(
-      "No hosts yet",
-      ["Run ", el("code", {}, "berth-agent"), " on each host, or register them from a file with "],
-      [el("code", {}, "berth import FILE"), "."],
-    );
+    const how = "Run `berth-agent` on each host, or register them with `berth import FILE`.";
+    return emptyState("No hosts yet", withCommands(how));
   }
   return [
-    totals(fleet, conditions),
+    totals(fleet, remarks.conditions),
+    demandNotice(remarks),
     fleet.models.length > 0 && section("Capacity", capacityTable(fleet)),
   ];
 }
@@ -27,17 +43,6 @@ function drawSummary([fleet, conditions]) {
  * @returns {View}
  */
 export function fleetView(query) {
-  const map = hostMap(query);
-  const summary = new Panel(
-    () => Promise.all([get("v1/fleet"), get("ui/data/conditions")]),
-    drawSummary,
-  );
-  return {
-    title: "Fleet",
-    content: [el("h1", { class: "unseen" }, "Fleet"), summary.element, map.element],
-    refresh() {
-      summary.refresh();
-      map.refresh();
-    },
-  };
+  const load = () => Promise.all([get("v1/fleet"), get("ui/data/conditions")]);
+  return viewOf({ title: "Fleet" }, new Panel(load, drawSummary), hostMap(query));
 }

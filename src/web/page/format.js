@@ -1,12 +1,17 @@
 // Numbers, amounts and the API's words as people read them.
 
+export const DAY_MS = 86_400_000;
+
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
-const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const thousandths = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 // Swedish spells dates as ISO 8601 does.
 const localTime = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
 
 /** @param {number} value */
 export const number = (value) => decimal.format(value).replace(/^-0$/, "0");
+
+/** @param {number} value */
+export const exact = (value) => thousandths.format(value);
 
 /**
  * Cards that are left, rounded down, so that 0.96 of one does not pass for a whole.
@@ -23,7 +28,7 @@ export const room = (cards) => number(Math.floor(Math.round(cards * 1000) / 100)
 export const taken = (cards) => number(Math.ceil(Math.round(cards * 1000) / 100) / 10);
 
 /** @param {number} milli */
-export const cores = (milli) => exact.format(Math.floor(milli) / 1000);
+export const cores = (milli) => exact(Math.floor(milli) / 1000);
 
 /**
  * A reading. A half goes to the even number, as in the admin tool.
@@ -37,6 +42,45 @@ export function percent(value) {
 
 /** @param {Date} date */
 export const time = (date) => localTime.format(date);
+
+/**
+ * Exact, such as "1 d 12 h".
+ *
+ * @param {number} seconds
+ */
+export function duration(seconds) {
+  const parts = {
+    d: seconds / 86_400,
+    h: (seconds / 3600) % 24,
+    min: (seconds / 60) % 60,
+    s: seconds % 60,
+  };
+  return Object.entries(parts)
+    .flatMap(([unit, count]) => (count >= 1 ? [`${number(Math.floor(count))} ${unit}`] : []))
+    .join(" ");
+}
+
+/**
+ * How far a time is from now, to the minute, or beyond a day to the hour.
+ *
+ * @param {string} stamp
+ * @param {Date} now
+ */
+export function gap(stamp, now) {
+  const ms = Math.abs(Date.parse(stamp) - now.getTime());
+  const step = ms < DAY_MS ? 60 : 3600;
+  return ms < 60_000 ? "under 1 min" : duration(Math.round(ms / 1000 / step) * step);
+}
+
+/**
+ * @param {string} stamp
+ * @param {Date} now
+ */
+export const distance = (stamp, now) =>
+  new Date(stamp) < now ? `${gap(stamp, now)} ago` : `in ${gap(stamp, now)}`;
+
+/** @param {string} text */
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
  * @param {number} count

@@ -1,7 +1,7 @@
 // One host: its cards, who holds them, and what happened to it lately.
 
-import { allocationTable, fetchAllocations } from "./allocations.js";
 import { addressOf } from "./address.js";
+import { allocationTable, fetchAllocations } from "./allocations.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
 import { drawEnding, foundOrEnded } from "./ending.js";
@@ -9,9 +9,11 @@ import { recentEvents } from "./events.js";
 import * as format from "./format.js";
 import { cardTable } from "./host_cards.js";
 import { Panel } from "./panel.js";
+import { viewOf } from "./view.js";
 import {
   badge,
   facts,
+  link,
   meter,
   moment,
   note,
@@ -46,6 +48,7 @@ function hostFacts({ host, conditions }) {
     ["State", [host.state === "ready" && [badge("ready", "good"), " "], badges]],
     ["CPU cores", usage(host.cpu_milli_allocated, host.cpu_milli, cpu_overcommit, format.cores)],
     ["Memory", usage(host.memory_mib_allocated, host.memory_mib, memory_overcommit, format.size)],
+    ["Ahead", link(addressOf("timeline", { host: host.name }), "timeline")],
     ["Zone", host.zone],
     ["Registered by", host.source],
     ["Owner", host.owner],
@@ -60,11 +63,7 @@ function conditionList({ host, conditions }) {
     el(
       "li",
       { class: fault && "grave" },
-      el(
-        "strong",
-        {},
-        label.replace(/^./, (first) => first.toUpperCase()),
-      ),
+      el("strong", {}, format.capitalized(label)),
       since && [" since ", moment(since)],
       from && [" from ", moment(from)],
       until && [" until ", moment(until)],
@@ -80,7 +79,7 @@ function draw(data) {
   if (!("found" in data)) return drawEnding(data);
   const [view, { allocations, next }] = data.found;
   const { name, devices } = view.host;
-  const all = el("a", { href: addressOf("allocations", { host: name }) }, "Page through all");
+  const all = link(addressOf("allocations", { host: name }), "Page through all");
   return [
     conditionList(view),
     hostFacts(view),
@@ -107,13 +106,5 @@ export function hostView({ name = "" }) {
       fetchAllocations({ host: name }, MOST_ALLOCATIONS),
     ]);
   const panel = new Panel(() => foundOrEnded("host", name, load), draw);
-  const events = recentEvents({ host: name });
-  return {
-    title: name,
-    content: [el("h1", {}, note("Host "), el("bdi", {}, name)), panel.element, events.element],
-    refresh() {
-      panel.refresh();
-      events.refresh();
-    },
-  };
+  return viewOf({ kind: "Host", title: name }, panel, recentEvents({ host: name }));
 }

@@ -1,13 +1,18 @@
 // The table of one host's cards: how full each is, what is the matter with it, and who has it.
 
+import { timelineOf } from "./calendar.js";
 import { el } from "./dom.js";
 import * as format from "./format.js";
 import { isOutOfTouch } from "./tile.js";
 import {
   badge,
+  joined,
+  link,
   linkTo,
   meter,
+  minute,
   moment,
+  named,
   note,
   stackingTable,
   troubleBadge,
@@ -32,8 +37,9 @@ const offeredMib = ({ sharing, memory_mib, memory_reserved_mib }) =>
  * @param {boolean} isAvailable
  */
 function fill(device, isAvailable) {
-  const { holders, held_mib, held_cores_percent, waiting } = device.card;
-  if (holders === 0) return note(waiting ? "waited for" : isAvailable ? "free" : "not allocated");
+  const { holders, held_mib, held_cores_percent, waiting, kept_for } = device.card;
+  const free = kept_for ? "free, but kept" : "free";
+  if (holders === 0) return note(waiting ? "waited for" : isAvailable ? free : "not allocated");
   const gauge = meter(device.card.fill);
   if (device.sharing === "exclusive") return [gauge, "whole"];
   if (device.sharing === "vgpu") {
@@ -63,7 +69,7 @@ function strangers({ guests = [], users }) {
   const unknown = guests.filter((guest) => !known.includes(guest));
   const names = unknown.length ? unknown : guests;
   if (names.length === 0) return null;
-  const list = names.map((name, i) => [i > 0 && ", ", el("bdi", {}, name)]);
+  const list = joined(names.map(named));
   return el("div", {}, names.length > 1 ? "Guests: " : "Guest: ", list);
 }
 
@@ -101,6 +107,16 @@ function health(device, view) {
   ];
 }
 
+/** @param {Card} card */
+function keptLine({ kept_for: kind, kept_name: name, kept_from: from }) {
+  const who = !name
+    ? `a ${kind} of someone else`
+    : kind === "booking"
+      ? ["the booking ", link(timelineOf(name, from, new Date()), name, "name")]
+      : linkTo("allocation", name);
+  return line("kept for ", who, from && new Date(from) > new Date() && [" from ", minute(from)]);
+}
+
 /** @param {Row} device */
 function heldBy({ card, users }) {
   const holding = users.filter(({ allocation }) => allocation.state !== "waiting");
@@ -120,6 +136,7 @@ function heldBy({ card, users }) {
     ),
     unseenHolders > 0 && line(`${unseenHolders} not shown`),
     unseenWaiters > 0 && line(`${unseenWaiters} waiting, not shown`),
+    card.kept_for && keptLine(card),
   ];
 }
 
@@ -155,7 +172,7 @@ export function cardTable(view, allocations) {
   }));
   return stackingTable("Devices", rows, [
     ["Device", identity],
-    ["Model", (device) => el("span", { class: "name" }, device.model ?? device.type)],
+    ["Model", (device) => named(device.model ?? device.type)],
     ["Sharing", (device) => format.sharing(device.sharing), "unbroken"],
     ["Memory", (device) => (device.memory_mib ? format.size(offeredMib(device)) : "–"), "number"],
     ["In use", (device) => fill(device, host.state === "ready" && !device.blocked), "unbroken"],

@@ -1,15 +1,15 @@
 // The map of hosts: its filter, its pages, and moving through it by keyboard.
 
-import { rememberQuery } from "./address.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
-import * as format from "./format.js";
-import { filterBar, input, select, valuesOf } from "./forms.js";
-import { Panel } from "./panel.js";
+import { input, select } from "./forms.js";
 import { hostTile, legend } from "./tile.js";
-import { emptyState, pager, section } from "./widgets.js";
+import { listing } from "./view.js";
+import { emptyState, rangePager, section } from "./widgets.js";
 
 const PAGE_HOSTS = 120;
+const NO_MATCH =
+  "Every word must match, and those about cards must match one and the same card. Try fewer.";
 const SHOW = {
   "": "All hosts",
   gpus: "With GPUs",
@@ -52,55 +52,29 @@ function grid(hosts) {
   return list;
 }
 
+/** @type {(asked: Labels) => Promise<HostMap>} */
+const load = (asked) => get("ui/data/map", { ...asked, limit: PAGE_HOSTS });
+
 /** @param {Labels} query */
 export function hostMap(query) {
-  let skip = Math.max(0, Number.parseInt(query.skip ?? "") || 0);
   const hint = "name, zone, model, mode or label=value";
-  const filters = filterBar(
-    [
-      input("Search", { name: "search", type: "search", value: query.search, placeholder: hint }),
-      select("Show", "show", SHOW, query.show),
-    ],
-    () => turnTo(0),
+  const fields = [
+    input("Search", { name: "search", type: "search", value: query.search, placeholder: hint }),
+    select("Show", "show", SHOW, query.show),
+  ];
+  const list = listing(
+    fields,
+    { skip: query.skip },
+    load,
+    ({ hosts, matched, total }, { skip }, turnTo) => {
+      element.hidden = total === 0;
+      if (matched === 0) return emptyState("No host matches", NO_MATCH);
+      const page = { skip, shown: hosts.length, matched, size: PAGE_HOSTS };
+      const noun = matched < total ? "matching host" : "host";
+      const paging = rangePager(page, noun, (first) => turnTo({ skip: first }));
+      return [el("div", { class: "list-head" }, legend(), paging), grid(hosts)];
+    },
   );
-  const panel = new Panel(load, draw);
-  const element = section("Hosts", filters, panel.element);
-  element.hidden = true;
-
-  /** @param {number} first */
-  function turnTo(first) {
-    skip = first;
-    rememberQuery({ ...valuesOf(filters), skip });
-    void panel.reload();
-  }
-
-  /** @returns {Promise<HostMap>} */
-  async function load() {
-    try {
-      return await get("ui/data/map", { ...valuesOf(filters), skip, limit: PAGE_HOSTS });
-    } catch (error) {
-      element.hidden = false;
-      throw error;
-    }
-  }
-
-  /** @param {HostMap} map */
-  function draw({ hosts, matched, total }) {
-    element.hidden = total === 0;
-    if (matched === 0)
-      return emptyState(
-        "No host matches",
-        "Every word must match, and those about cards must match one and the same card. Try fewer.",
-      );
-    const end = skip + hosts.length;
-    const range = hosts.length ? `${format.number(skip + 1)}–${format.number(end)}` : "None";
-    const paging = pager(
-      `${range} of ${format.counted(matched, matched < total ? "matching host" : "host")}`,
-      skip > 0 && (() => turnTo(Math.max(0, Math.min(skip, matched) - PAGE_HOSTS))),
-      end < matched && (() => turnTo(end)),
-    );
-    return [el("div", { class: "map-head" }, legend(), paging), grid(hosts)];
-  }
-
-  return { element, refresh: () => panel.refresh() };
+  const element = section("Hosts", list.element);
+  return { ...list, element };
 }

@@ -4,12 +4,10 @@ import { el } from "./dom.js";
 import * as format from "./format.js";
 import { badge, meter, moment, note } from "./widgets.js";
 
-const thousandths = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
-
 /** @type {Record<string, [name: string, amount: (value: number) => string]>} */
 const AMOUNTS = {
   share_memory_mib: ["card memory in shares", format.size],
-  cpu_milli: ["CPU cores", (milli) => thousandths.format(milli / 1000)],
+  cpu_milli: ["CPU cores", format.cores],
   memory_mib: ["host memory", format.size],
   instances: ["instances", format.number],
 };
@@ -60,13 +58,6 @@ export function limitList(quota) {
   return el("ul", { class: "limits" }, lines);
 }
 
-/** @param {number} seconds in the largest unit that leaves it exact */
-function leaseText(seconds) {
-  const units = Object.entries({ day: 86_400, hour: 3600, minute: 60 });
-  const [unit, size] = units.find(([, length]) => seconds % length === 0) ?? ["second", 1];
-  return format.counted(seconds / size, unit);
-}
-
 /**
  * @param {Quota} quota
  * @returns {[string, string][]}
@@ -75,9 +66,9 @@ function termsOf({ max_priority, max_lease_seconds, default_lease_seconds, weigh
   /** @type {[string, string | false][]} */
   const terms = [
     ["highest priority", typeof max_priority === "number" && format.number(max_priority)],
-    ["longest lease", !!max_lease_seconds && leaseText(max_lease_seconds)],
-    ["default lease", !!default_lease_seconds && leaseText(default_lease_seconds)],
-    ["weight in the queue", weight !== undefined && thousandths.format(weight)],
+    ["longest lease", !!max_lease_seconds && format.duration(max_lease_seconds)],
+    ["default lease", !!default_lease_seconds && format.duration(default_lease_seconds)],
+    ["weight in the queue", weight !== undefined && format.exact(weight)],
   ];
   return terms.flatMap(([name, value]) => (value ? [[name, value]] : []));
 }

@@ -1,13 +1,19 @@
 // Counted resources against their limits.
 
 import { get } from "./api.js";
-import { el } from "./dom.js";
 import * as format from "./format.js";
 import { Panel } from "./panel.js";
-import { badge, emptyState, linkTo, meter, note, stackingTable } from "./widgets.js";
-
-/** @param {string} text */
-const named = (text) => el("span", { class: "name" }, text);
+import {
+  about,
+  badge,
+  emptyState,
+  linkTo,
+  meter,
+  named,
+  note,
+  stackingTable,
+  withCommands,
+} from "./widgets.js";
 
 /** @param {Resource} resource */
 function scopes({ per = "fleet", scope_count }) {
@@ -32,15 +38,14 @@ function fullestUse({ per = "fleet", fullest, limit }) {
 function draw({ resources }) {
   const purpose = "A counted resource limits something that Berth cannot see, such as rack power. ";
   if (resources.length === 0) {
-    const example = el("code", {}, "berth resource set watts --limit 20000 --per rack");
-    return emptyState("No counted resources", purpose, "An admin adds one with ", example, ".");
+    const how = "An admin adds one with `berth resource set watts --limit 20000 --per rack`.";
+    return emptyState("No counted resources", withCommands(purpose + how));
   }
-  const more = [
-    el("code", {}, "berth resource get NAME"),
-    " lists every place where one is counted.",
-  ];
   return [
-    el("p", { class: "about" }, purpose, more),
+    about(
+      purpose,
+      withCommands("`berth resource get NAME` lists every place where one is counted."),
+    ),
     stackingTable("Counted resources", resources, [
       ["Resource", ({ name }) => named(name)],
       ["Used where it is fullest", fullestUse],

@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { folded, linkTo, note, stackingTable } from "./widgets.js";
+import { folded, linksTo, linkTo, note, stackingTable } from "./widgets.js";
 
 const CLOSES_NOTHING = {
   request:
@@ -42,7 +42,6 @@ function closing(effect) {
     );
   }
   if (!reads_request) return line("It closes ", closedText(effect, "closed"), ".");
-  const links = tried_with.map((id, i) => [i > 0 && ", ", linkTo("allocation", id)]);
   return [
     line(
       ["To some requests it closes ", closedText(effect, "closed"), ". "],
@@ -52,7 +51,10 @@ function closing(effect) {
       note(
         "It reads the request, so another may fare otherwise. It was tried with a plain request ",
         "for one GPU, if it applies to that",
-        links.length > 0 && [", and with the requests of ", links],
+        tried_with.length > 0 && [
+          ", and with the requests of ",
+          linksTo("allocation", tried_with, tried_with.length, Infinity),
+        ],
         ".",
       ),
     ),

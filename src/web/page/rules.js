@@ -7,7 +7,18 @@ import * as format from "./format.js";
 import { Panel } from "./panel.js";
 import { resources } from "./resources.js";
 import { drawEffect } from "./rule_effect.js";
-import { badge, button, emptyState, moment, note, section } from "./widgets.js";
+import { viewOf } from "./view.js";
+import {
+  badge,
+  button,
+  emptyState,
+  joined,
+  moment,
+  named,
+  note,
+  section,
+  withCommands,
+} from "./widgets.js";
 
 const TRIED_ON_OPENING = 10;
 const EXAMPLE = `berth rule set small --request 'request.gpus <= 4' --message 'ask for 4 GPUs at most'`;
@@ -22,12 +33,12 @@ const KINDS = [
 ];
 
 /** @param {string} text */
-const code = (text) => el("code", { class: "name" }, text);
+const expression = (text) => el("code", { class: "name" }, text);
 
 /** @param {Rule} rule */
 function chainsText({ chains }) {
   if (chains.includes("default")) return null;
-  const names = chains.map((name, i) => [i > 0 && " or ", el("b", { class: "name" }, name)]);
+  const names = joined(chains.map(named), " or ");
   return ["requests that name the chain ", names];
 }
 
@@ -41,11 +52,11 @@ function definition(rule, kind, purpose) {
   const order = weight < 0 ? "lower comes first" : "higher comes first";
   /** @type {[string, Child][]} */
   const pairs = [
-    [purpose, code(rule[kind] ?? "")],
+    [purpose, expression(rule[kind] ?? "")],
     ["Weight", kind === "prefer" && `${weight}: ${weight ? order : "it makes no difference"}`],
     ["Applies to", chainsText(rule) ?? (!when && "every request")],
-    ["Applies only when", when && code(when)],
-    ["Message", message && el("span", { class: "name" }, message)],
+    ["Applies only when", when && expression(when)],
+    ["Message", message && named(message)],
   ];
   const items = pairs.map(([term, value]) => value && [el("dt", {}, term), el("dd", {}, value)]);
   return el("dl", {}, items);
@@ -133,33 +144,28 @@ export function rulesView() {
     const items = ordered.map(({ rule, kind, purpose }, i) => {
       const key = JSON.stringify(rule);
       now.set(key, before?.get(key) ?? effectBox(rule.name, !before && i < TRIED_ON_OPENING));
-      const name = el("span", { class: "name" }, rule.name);
-      const title = [note(`${format.number(i + 1)}. `), name, " ", badge(`${kind} rule`, "plain")];
+      const title = [
+        note(`${format.number(i + 1)}. `),
+        named(rule.name),
+        " ",
+        badge(`${kind} rule`, "plain"),
+      ];
       const what = el("div", {}, el("h2", {}, title), definition(rule, kind, purpose));
       return el("li", { class: "box" }, what, now.get(key));
     });
     if (items.length > 0) return el("ol", { class: "rules" }, items);
-    return emptyState(
-      "This site has no rules of its own",
-      ["An admin adds one with a command such as ", code(EXAMPLE), ". With "],
-      [code("--dry-run"), " it only says what the rule would do."],
-    );
+    const how = `An admin adds one with a command such as \`${EXAMPLE}\`. With \`--dry-run\` it only says what the rule would do.`;
+    return emptyState("This site has no rules of its own", withCommands(how));
   }
 
-  const panel = new Panel(fetchRules, draw);
   const counted = resources();
-  const about =
-    "A rule says where work may go at this site. They are asked in this order. Each is tried " +
-    "alone here, whatever else closes a host. A holder is one instance of an allocation.";
-  return {
-    title: "Rules",
-    content: [
-      [el("h1", {}, "Rules"), el("p", { class: "about" }, about), panel.element],
-      [section("Counted resources", counted.element), chain],
-    ],
-    refresh() {
-      panel.refresh();
-      counted.refresh();
-    },
-  };
+  const aim =
+    "A site's rules say where work may go. Each is shown with the hosts and cards that it closes, " +
+    "and with the running work that breaks it.";
+  return viewOf(
+    { title: "Rules", purpose: aim },
+    new Panel(fetchRules, draw),
+    { element: section("Counted resources", counted.element), refresh: () => counted.refresh() },
+    { element: chain },
+  );
 }

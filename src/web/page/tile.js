@@ -16,12 +16,13 @@ export const isOutOfTouch = (host) => host.conditions.some((condition) => condit
  * @param {MapDevice} device
  * @param {Standing} host
  */
-function describe({ name, sharing, fill, waiting, blocked, load }, host) {
+function describe({ name, sharing, fill, waiting, kept_for, blocked, load }, host) {
   const parts = [
     name,
     format.sharing(sharing),
     fill ? `${fill}% in use` : blocked || waiting || !host.open ? "not allocated" : "free",
     waiting && `kept for ${format.counted(waiting, "waiting allocation")}`,
+    kept_for && `kept for a ${kept_for}`,
     blocked,
     isOutOfTouch(host) ? "health not known" : !host.open && "its host takes no new work",
     load !== undefined && `load ${format.percent(load)}`,
@@ -38,7 +39,7 @@ function glyph(device, host) {
     "card",
     !device.gpu && "other",
     device.faulty ? "faulty" : (device.blocked || !host.open) && "held-back",
-    device.waiting && "awaited",
+    (device.waiting || device.kept_for) && "kept",
   ];
   const mark = device.faulty ? "!" : isOutOfTouch(host) ? "?" : MODE_LETTERS[device.sharing];
   return el(
@@ -83,7 +84,7 @@ export function hostTile(host) {
 const KEYS = [
   ["free", {}],
   ["in use", { fill: 100 }],
-  ["waited for", { waiting: 1 }],
+  ["kept for a waiter or booking", { waiting: 1 }],
   ["unavailable", {}, { open: false }],
   ["health not known", {}, { open: false, conditions: [{ label: "", fault: true }] }],
   ["faulty", { faulty: true }],

@@ -1,16 +1,27 @@
 // The calendar of hosts with its filters and pages, and the list of bookings.
 
-import { addressOf, rememberQuery } from "./address.js";
-import { get } from "./api.js";
-import { asked } from "./asked.js";
+import { addressOf } from "./address.js";
+import { getTimed } from "./api.js";
+import { Axis } from "./axis.js";
 import { calendar, legend, SPANS, timelineOf } from "./calendar.js";
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { filterBar, input, select, valuesOf } from "./forms.js";
-import { Panel } from "./panel.js";
-import { Axis, serverTime } from "./when.js";
-import { badge, emptyState, moment, note, rangePager, section } from "./widgets.js";
-import { allocationLinks, button, skipOf, stackingTable } from "./widgets.js";
+import { input, select } from "./forms.js";
+import { requestText } from "./request_text.js";
+import { listing, viewOf } from "./view.js";
+import {
+  badge,
+  button,
+  emptyState,
+  link,
+  linksTo,
+  minute,
+  note,
+  rangePager,
+  section,
+  stackingTable,
+  withCommands,
+} from "./widgets.js";
 
 const SHOW = { "": "All hosts", true: "Kept or in maintenance" };
 
@@ -18,7 +29,7 @@ const SHOW = { "": "All hosts", true: "Kept or in maintenance" };
 function use({ drawers, drawer_count: count }) {
   return [
     format.counted(count, "allocation"),
-    count > 0 && [": ", allocationLinks(drawers, count)],
+    count > 0 && [": ", linksTo("allocation", drawers, count)],
   ];
 }
 
@@ -33,18 +44,13 @@ function bookingState({ state, risk }) {
  * @param {Date} now
  */
 function bookingTable(bookings, now) {
-  /** @param {Booking} booking */
-  function link({ name, from }) {
-    const href = timelineOf(name, from, now);
-    return el("a", { href, class: "name", "data-key": href }, name);
-  }
   return stackingTable("Bookings", bookings, [
-    ["Name", link],
+    ["Name", ({ name, from }) => link(timelineOf(name, from, now), name, "name")],
     ["State", bookingState],
-    ["From", ({ from }) => moment(from)],
-    ["Until", ({ until }) => moment(until)],
+    ["From", ({ from }) => minute(from)],
+    ["Until", ({ until }) => minute(until)],
     ["Project", ({ request }) => request.project],
-    ["Keeps", ({ request }) => asked(request)],
+    ["Keeps", ({ request }) => requestText(request)],
     ["Used by", use],
   ]);
 }
@@ -56,89 +62,73 @@ function zoneNote({ start, end }) {
   return note(`Times are in ${zone}`, changes && ", whose clocks change within this span", ".");
 }
 
+/** @type {Draw<Timeline>} */
+function drawHosts({ now, hosts, matched, per_page: size, alone, bookings }, asked, turnTo) {
+  if (matched === 0) {
+    return asked.host || asked.project || asked.name || asked.kept
+      ? emptyState("No host matches", "Try a longer span, or fewer filters.")
+      : emptyState("No hosts yet", [link("#fleet", "Fleet"), " says how to add some."]);
+  }
+  const axis = new Axis(now, Number(asked.days));
+  const only = alone ? hosts[0] : undefined;
+  const paging = rangePager(
+    {
+      skip: asked.skip,
+      shown: (only?.bars ?? hosts).length,
+      matched: only?.bar_count ?? matched,
+      size,
+    },
+    only ? "bar" : "host",
+    (skip) => turnTo({ skip }),
+  );
+  /** @param {string} host */
+  const addressAlone = (host) =>
+    addressOf("timeline", { ...asked, host, skip: 0, skip_bookings: 0 });
+  const toBookings =
+    bookings.matched > 0 &&
+    button("Go to the bookings", () => {
+      /** @type {HTMLElement | null} */ (document.querySelector(".stacking"))?.focus();
+    });
+  return [
+    legend(hosts),
+    el("div", { class: "list-head" }, zoneNote(axis), toBookings, paging),
+    calendar(hosts, axis, { marked: asked.name, addressAlone: !alone && addressAlone }),
+  ];
+}
+
+/** @type {Draw<Timeline>} */
+function draw(timeline, asked, turnTo) {
+  const { items, matched, per_page: size } = timeline.bookings;
+  const page = { skip: asked.skip_bookings, shown: items.length, matched, size };
+  const how = "Keep cards for later: `berth book NAME --from +3d --for 8h --gpus 4`";
+  const bookings = matched > 0 && [
+    rangePager(page, "booking", (skip_bookings) => turnTo({ skip_bookings })),
+    bookingTable(items, timeline.now),
+  ];
+  return [
+    drawHosts(timeline, asked, turnTo),
+    section("Bookings", bookings || emptyState("None here", withCommands(how))),
+  ];
+}
+
 /**
  * @param {Labels} query
  * @returns {View}
  */
-export function timelineView(query) {
-  let skips = { skip: skipOf(query.skip), skip_bookings: skipOf(query.skip_bookings) };
-  const filters = filterBar(
-    [
-      input("Host", { name: "host", value: query.host, placeholder: "a name, or a part" }),
-      input("Project", { name: "project", value: query.project }),
-      input("Allocation or booking", { name: "name", value: query.name }),
-      select("Show", "kept", SHOW, query.kept),
-      select("Span", "days", SPANS, query.days && query.days in SPANS ? query.days : "7"),
-    ],
-    () => turnTo({ skip: 0, skip_bookings: 0 }),
+export function timelineView({ host, project, name, kept, days = "", skip, skip_bookings }) {
+  const fields = [
+    input("Host", { name: "host", value: host, placeholder: "a name, or a part" }),
+    input("Project", { name: "project", value: project }),
+    input("Allocation or booking", { name: "name", value: name }),
+    select("Show", "kept", SHOW, kept),
+    select("Span", "days", SPANS, Object.hasOwn(SPANS, days) ? days : "7"),
+  ];
+  const list = listing(
+    fields,
+    { skip, skip_bookings },
+    (asked) => getTimed("ui/data/timeline", asked),
+    draw,
   );
-  const panel = new Panel(load, draw);
-
-  /** @param {Partial<typeof skips>} firsts */
-  function turnTo(firsts) {
-    skips = { ...skips, ...firsts };
-    rememberQuery({ ...valuesOf(filters), ...skips });
-    void panel.reload();
-  }
-
-  /** @returns {Promise<Timeline>} */
-  async function load() {
-    const timeline = await get("ui/data/timeline", { ...valuesOf(filters), ...skips });
-    return { ...timeline, now: serverTime(timeline.now) };
-  }
-
-  /** @param {Timeline} timeline */
-  function drawHosts({ now, hosts, matched, per_page: size, alone, bookings }) {
-    const { days, ...chosen } = valuesOf(filters);
-    if (matched === 0) {
-      return Object.values(chosen).some(Boolean)
-        ? emptyState("No host matches", "Try a longer span, or fewer filters.")
-        : emptyState(
-            "No hosts yet",
-            el("a", { href: "#fleet" }, "Fleet"),
-            " says how to add some.",
-          );
-    }
-    const axis = new Axis(now, Number(days));
-    const only = alone ? hosts[0] : undefined;
-    const page = { skip: skips.skip, shown: (only?.bars ?? hosts).length, size };
-    const paging = rangePager(
-      { ...page, matched: only?.bar_count ?? matched },
-      only ? "bar" : "host",
-      (skip) => turnTo({ skip }),
-    );
-    /** @param {string} host */
-    const addressAlone = (host) => addressOf("timeline", { ...valuesOf(filters), host });
-    const toBookings =
-      bookings.matched > 0 &&
-      button("Go to the bookings", () => {
-        /** @type {HTMLElement | null} */ (panel.element.querySelector(".stacking"))?.focus();
-      });
-    return [
-      legend(hosts),
-      el("div", { class: "calendar-head" }, zoneNote(axis), toBookings, paging),
-      calendar(hosts, axis, { marked: chosen.name, addressAlone: !alone && addressAlone }),
-    ];
-  }
-
-  /** @param {Timeline} timeline */
-  function draw(timeline) {
-    const { items, matched, per_page: size } = timeline.bookings;
-    const page = { skip: skips.skip_bookings, shown: items.length, matched, size };
-    const command = el("code", {}, "berth book NAME --from +3d --for 8h --gpus 4");
-    const bookings = matched > 0 && [
-      rangePager(page, "booking", (skip_bookings) => turnTo({ skip_bookings })),
-      bookingTable(items, timeline.now),
-    ];
-    return [
-      drawHosts(timeline),
-      section("Bookings", bookings || emptyState("None here", "Keep cards for later: ", command)),
-    ];
-  }
-
-  return {
-    title: "Timeline",
-    content: [el("h1", {}, "Timeline"), filters, panel.element],
-    refresh: () => panel.refresh(),
-  };
+  const purpose = "When each host's cards come free, and for whom they are kept.";
+  return viewOf({ title: "Timeline", purpose }, list);
 }

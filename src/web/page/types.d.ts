@@ -14,6 +14,14 @@ interface View {
   refresh?: () => void;
 }
 
+interface Part {
+  element: Child;
+  refresh?: () => void;
+}
+
+/** Draws a listing's answer to the filters and the page that were asked for. */
+type Draw<Data> = (data: Data, asked: Labels, turnTo: (page: Query) => void) => Child;
+
 interface Place {
   focus: { key: string; rank: number } | null;
   scrolled: number[];
@@ -43,6 +51,12 @@ interface ModelSummary {
 /** For each state of hosts, how many of them have each further condition. */
 type ConditionCounts = Record<string, Record<string, number>>;
 
+interface FleetRemarks {
+  conditions: ConditionCounts;
+  waiters: number;
+  free_but_kept: number;
+}
+
 /** A condition of a host or a bar of a card, in the server's words. */
 interface Trouble {
   label: string;
@@ -71,6 +85,7 @@ interface MapDevice {
   sharing: Sharing;
   fill: number;
   waiting?: number;
+  kept_for?: string;
   blocked?: string;
   faulty?: boolean;
   load?: number;
@@ -95,6 +110,9 @@ interface Card {
   fill: number;
   holders: number;
   waiting?: number;
+  kept_for?: string;
+  kept_name?: string;
+  kept_from?: string;
   held_mib: number;
   held_cores_percent: number;
   bars: (Trouble & { name: string; advice: string })[];
@@ -214,7 +232,12 @@ interface Queue {
   waiters: Waiter[];
   waiting: Allocation[];
   waiting_count: number;
+  /** One for each of `waiting`. */
+  leavers: Leavers[];
+  of_all_projects: number;
 }
+
+type Leavers = Record<"victims" | "movers", { ids: string[]; count: number }>;
 
 interface Timeline {
   now: Date;
@@ -227,7 +250,7 @@ interface Timeline {
 
 interface TimelineHost {
   name: string;
-  state: string;
+  conditions: Trouble[];
   cards: number;
   free: { from?: string; cards?: number }[];
   bars: Bar[];

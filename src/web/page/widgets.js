@@ -5,24 +5,43 @@ import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
 
 /**
+ * @param {string} href
+ * @param {Child} text
+ * @param {string} [style]
+ */
+export const link = (href, text, style) => el("a", { href, class: style, "data-key": href }, text);
+
+/** @param {string} text that a user chose */
+export const named = (text) => el("span", { class: "name" }, text);
+
+/** @param {string} text */
+export const code = (text) => el("code", {}, text);
+
+/** @param {Child[]} parts each on a line of its own */
+export const lines = (...parts) => parts.map((part) => part && el("div", {}, part));
+
+/** @param {Child[]} items */
+export const joined = (items, joint = ", ") => items.map((item, i) => [i > 0 && joint, item]);
+
+/**
  * @param {"host" | "allocation"} view
  * @param {string | null} name
  */
-export function linkTo(view, name) {
-  if (name === null) return null;
-  const href = addressOf(view, { name });
-  return el("a", { href, class: "name", "data-key": href }, name);
-}
+export const linkTo = (view, name) =>
+  name === null ? null : link(addressOf(view, { name }), name, "name");
 
 /**
  * The first few, and how many more there are.
  *
- * @param {string[]} ids
- * @param {number} count
+ * @param {"host" | "allocation"} view
+ * @param {string[]} names
  */
-export function allocationLinks(ids, count = ids.length) {
-  const links = ids.slice(0, 5).map((id, i) => [i > 0 && ", ", linkTo("allocation", id)]);
-  return [links, count > links.length && ` and ${format.number(count - links.length)} more`];
+export function linksTo(view, names, count = names.length, most = 5) {
+  const links = names.slice(0, most).map((name) => linkTo(view, name));
+  return [
+    joined(links),
+    count > links.length && ` and ${format.number(count - links.length)} more`,
+  ];
 }
 
 /**
@@ -31,32 +50,17 @@ export function allocationLinks(ids, count = ids.length) {
  */
 export const badge = (text, tone) => el("span", { class: `badge ${tone}` }, text);
 
-/** @type {Labels} */
-export const STATE_WORDS = {
-  active: "active",
-  reserved: "reserved",
-  moving: "moving",
-  waiting: "waiting for room",
-  queued: "queued",
-};
-
-/** @param {string} state of a host or an allocation */
-export function stateBadge(state) {
-  if (state === "ready" || state === "active") return badge(state, "good");
-  return badge(STATE_WORDS[state] ?? state, state === "stale" ? "bad" : "warn");
-}
-
 /** @param {Trouble} trouble of a host or a card */
 export const troubleBadge = ({ label, fault }) => badge(label, fault ? "bad" : "warn");
 
 /**
- * The server's advice, with its `commands` as code. A placeholder in one becomes the name, if a
+ * A text with its `commands` as code. A placeholder in one becomes the name, if a
  * shell would take that as it is.
  *
  * @param {string} text
  * @param {Labels} names
  */
-export function withCommands(text, names) {
+export function withCommands(text, names = {}) {
   /** @param {string} placeholder */
   const filled = (placeholder) => names[placeholder]?.match(/^\w[\w.:-]*$/)?.[0] ?? placeholder;
   return text
@@ -70,18 +74,31 @@ export const meter = (percent) => withPart(el("span", { class: "meter" }), perce
 /** @param {Child[]} text */
 export const note = (...text) => el("span", { class: "note" }, text);
 
-/** @param {string} stamp in RFC 3339 */
-export function moment(stamp) {
-  return el("time", { datetime: stamp, title: stamp }, format.time(new Date(stamp)));
+/** @param {Child[]} text on what a view or a section is for */
+export const about = (...text) => el("p", { class: "about" }, text);
+
+/** @param {Child[]} items that the reader must not miss */
+export function notices(items) {
+  const shown = items.filter(Boolean).map((item) => el("li", {}, item));
+  return shown.length > 0 && el("ul", { class: "conditions" }, shown);
 }
 
 /**
- * @param {string} headline
- * @param {Child[]} advice
+ * @param {string} stamp in RFC 3339
+ * @param {number} [end] of the text that is shown
  */
-export function emptyState(headline, ...advice) {
-  return el("div", { class: "empty" }, el("strong", {}, headline), el("p", {}, advice));
-}
+export const moment = (stamp, end) =>
+  el("time", { datetime: stamp, title: stamp }, format.time(new Date(stamp)).slice(0, end));
+
+/** @param {string} stamp of something planned, whose seconds tell nothing */
+export const minute = (stamp) => moment(stamp, -":00".length);
+
+/**
+ * @param {string} headline
+ * @param {Child} advice
+ */
+export const emptyState = (headline, advice) =>
+  el("div", { class: "empty" }, el("strong", {}, headline), el("p", {}, advice));
 
 /**
  * @param {string} heading
@@ -182,17 +199,15 @@ export function pager(place, back, forward) {
   return el("div", { class: "pager" }, el("span", {}, place), buttons);
 }
 
-/** @param {string | undefined} text from the address */
-export const skipOf = (text) => Math.max(0, Number.parseInt(text ?? "") || 0);
-
 /**
  * A pager for a list that is asked for by the number of items to skip.
  *
- * @param {{skip: number, shown: number, matched: number, size: number}} page
+ * @param {{skip?: number | string, shown: number, matched: number, size: number}} page
  * @param {string} noun
  * @param {(skip: number) => void} turnTo
  */
-export function rangePager({ skip, shown, matched, size }, noun, turnTo) {
+export function rangePager({ shown, matched, size, ...page }, noun, turnTo) {
+  const skip = Number(page.skip ?? 0);
   const end = skip + shown;
   const range = shown ? `${format.number(skip + 1)}–${format.number(end)}` : "None";
   return pager(

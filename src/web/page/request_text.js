@@ -17,10 +17,10 @@ function entryText(entry) {
 }
 
 /** @param {PlacementRequest} request */
-export function asked({ devices = [], cpu_milli, memory_mib, instances = 1 }) {
+export function requestText({ devices = [], cpu_milli, memory_mib, instances = 1 }) {
   const parts = [
     ...devices.map(entryText),
-    cpu_milli && `${cpu_milli / 1000} core${cpu_milli === 1000 ? "" : "s"}`,
+    cpu_milli && `${format.cores(cpu_milli)} core${cpu_milli === 1000 ? "" : "s"}`,
     memory_mib && `${format.size(memory_mib)} of memory`,
   ];
   const each = parts.filter(Boolean).join(", ");
