@@ -48,6 +48,12 @@ enum bar {
     BAR_COUNT
 };
 
+/* The other bars come and go with the holders of its relatives. */
+static inline bool bar_is_own(enum bar bar)
+{
+    return bar != BAR_NONE && bar != BAR_IOMMU && bar != BAR_PARENT;
+}
+
 /* The code for programs, such as "unknown_holder". A name that is no code gives BAR_NONE. */
 const char *bar_name(enum bar bar);
 enum bar bar_named(const char *name);

@@ -6,6 +6,7 @@
 #define BERTH_MODEL_REQUEST_H
 
 #include "model/device.h"
+#include "model/text.h"
 
 enum policy {
     POLICY_PACK,
@@ -168,6 +169,12 @@ bool request_forbid_gang(const struct request *request, struct status *status);
 
 /* Whether the place is of the entry's profile and size. */
 bool entry_admits_place(const struct entry *entry, const struct mig_place *place);
+
+/* NULL stands for any project. */
+static inline bool request_is_of(const struct request *request, const char *project)
+{
+    return !project || text_equal(project, request->project);
+}
 
 static inline bool request_asks_for(const struct request *request, enum sharing sharing)
 {

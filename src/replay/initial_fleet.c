@@ -215,12 +215,6 @@ bool initial_fleet_teach(const struct initial_fleet *initial, struct placer *pla
     return true;
 }
 
-/* The other bars follow from the holders, and so arise again. */
-static bool is_barred_for_good(const char *bar)
-{
-    return bar && !text_equal(bar, bar_name(BAR_IOMMU)) && !text_equal(bar, bar_name(BAR_PARENT));
-}
-
 static void read_computed(struct json item, struct host *host)
 {
     const char *state = json_text(json_get(item, "state"));
@@ -231,7 +225,7 @@ static void read_computed(struct json item, struct host *host)
     for (struct json card = json_items(json_get(item, "devices")); json_step(&card);) {
         struct device *device = host_find_device(host, json_text(json_get(card, "id")));
         if (device)
-            device->cordoned = is_barred_for_good(json_text(json_get(card, "blocked")));
+            device->cordoned = bar_is_own(bar_named(json_text(json_get(card, "blocked"))));
     }
 }
 

@@ -8,6 +8,7 @@
 #include "api/job.h"
 #include "ledger/time/usage.h"
 #include "model/sorted.h"
+#include "web/listing.h"
 #include "web/web.h"
 #include "wire/timestamp.h"
 
@@ -33,10 +34,18 @@ struct user {
     struct stretch *stretches;
 };
 
+/* What is in use now. The loop only notes it, since finding its user takes longer. */
+struct running {
+    const char *user;
+    struct stretch stretch;
+    struct running *next;
+};
+
 struct history {
     struct job job;
     const char *project; /* NULL for all, and "" for none */
     int64_t first_day, day_count, days_read;
+    struct running *running;
     struct user *users; /* by name, until they are written */
     size_t user_count;
 };
@@ -81,13 +90,12 @@ static struct user *user_named(struct history *history, const char *name)
     return &users[at];
 }
 
-static bool add_stretch(struct history *history, const char *project, const char *model,
-                        struct stretch stretch)
+static bool add_stretch(struct history *history, const char *name, struct stretch stretch)
 {
     double hours = hours_of(&stretch, days_from(history->first_day, history->day_count));
-    if (hours <= 0 || (history->project && !text_equal(history->project, project)))
+    if (hours <= 0)
         return true;
-    struct user *user = user_named(history, history->project ? model : project);
+    struct user *user = user_named(history, name);
     if (!user)
         return false;
     user->hours += hours;
@@ -101,19 +109,24 @@ static bool add_stretch(struct history *history, const char *project, const char
     return user->stretches != NULL;
 }
 
-static bool add_holding(void *context, const struct holding *holding)
+static bool note_holding(void *context, const struct holding *holding)
 {
     struct history *history = context;
-    struct span span = {holding->since_ms, history->job.exchange->call.now.wall_ms};
-    return add_stretch(history, holding->project, holding->model,
-                       (struct stretch){span, .cards = holding->cards});
+    struct exchange *exchange = history->job.exchange;
+    const struct running running = {
+        arena_text(&exchange->arena, history->project ? holding->model : holding->project),
+        {{holding->since_ms, exchange->call.now.wall_ms}, .cards = holding->cards},
+        history->running};
+    history->running = arena_copy(&exchange->arena, &running, 1, sizeof running);
+    return !exchange->arena.failed;
 }
 
 static bool add_stored(void *context, const struct usage *usage)
 {
+    struct history *history = context;
     struct stretch stretch = {days_from(usage->day, 1),
                               .cards = usage->card_seconds * 1000 / MS_PER_DAY};
-    return add_stretch(context, usage->project, usage->model, stretch);
+    return add_stretch(history, history->project ? usage->model : usage->project, stretch);
 }
 
 static bool read_days(struct exchange *exchange, struct history *history)
@@ -133,15 +146,18 @@ static enum job_progress begin(struct job *job)
     struct history *history = (struct history *)job;
     struct exchange *exchange = job->exchange;
     exchange->call.now = server_now(exchange->server);
-    bool ok = read_days(exchange, history) && web_read_project(exchange, &history->project) &&
-              ledger_read_holdings(exchange->ledger, &exchange->call, add_holding, history,
-                                   &exchange->status);
+    bool ok = read_days(exchange, history) && listing_read_project(exchange, &history->project) &&
+              ledger_read_holdings(exchange->ledger, &exchange->call, history->project,
+                                   note_holding, history, &exchange->status);
     return ok ? job_take_snapshot(job) : JOB_FAILED;
 }
 
-static enum job_progress read_stored(struct job *job)
+static enum job_progress add_some_days(struct job *job)
 {
     struct history *history = (struct history *)job;
+    for (; history->running; history->running = history->running->next)
+        if (!add_stretch(history, history->running->user, history->running->stretch))
+            return job_next_if(status_no_memory(&job->exchange->status));
     int64_t first_day = history->first_day + history->days_read;
     history->days_read = amount_min(history->days_read + DAYS_OF_A_STEP, history->day_count);
     if (!store_read_usage(job->store, history->project, first_day,
@@ -209,7 +225,7 @@ static void route_get_card_hours(struct exchange *exchange)
 {
     static const struct job_type history = {
         sizeof(struct history),
-        {{.run = begin}, {read_stored, .is_beside = true}, {write_history, .is_beside = true}},
+        {{.run = begin}, {add_some_days, .is_beside = true}, {write_history, .is_beside = true}},
         end,
         .gives_way = true};
     job_submit(exchange, &history);

@@ -53,14 +53,6 @@ static void add_closings(struct claims *claims, struct arena *arena, const struc
             (struct claim){CLAIM_MAINTENANCE, window->span, window->reason, .device = device});
 }
 
-/* A held relative bars it only for as long as that is held, and a window until its end. */
-static bool is_barred_for_good(const struct device *device)
-{
-    if (device->bar == BAR_CORDONED)
-        return device_is_cordoned_for_good(device);
-    return device->bar != BAR_NONE && device->bar != BAR_IOMMU && device->bar != BAR_PARENT;
-}
-
 static bool is_closed_for_good(const struct host *host)
 {
     return (host->cordoned && !host->maintenance.has_begun) || host->stale || host->unreconciled ||
@@ -86,7 +78,9 @@ struct claims claims_on(const struct fleet *fleet, const struct host *host, int6
     struct claims claims = {0};
     add_closings(&claims, arena, NULL, &host->maintenance, is_closed_for_good(host));
     for (const struct device *at = host->devices; at < host->devices + host->device_count; at++)
-        add_closings(&claims, arena, at, &at->maintenance, is_barred_for_good(at));
+        add_closings(&claims, arena, at, &at->maintenance,
+                     at->bar == BAR_CORDONED ? device_is_cordoned_for_good(at)
+                                             : bar_is_own(at->bar));
     const struct placement *part;
     LIST_FOREACH(part, &host->tenants, on_host)
         add(&claims, arena, claim_of_tenant(part, now_ms));

@@ -4,6 +4,7 @@
 #include "model/limits.h"
 #include "web/host_search.h"
 #include "web/host_view.h"
+#include "web/listing.h"
 #include "web/web.h"
 
 enum {
@@ -56,22 +57,17 @@ static void write_host(struct json_writer *reply, const struct fleet *fleet, con
     json_end_object(reply);
 }
 
-static void write_map(struct exchange *exchange, const struct host_search *search, int64_t skip,
-                      int64_t limit)
+static void write_map(struct exchange *exchange, const struct host_search *search,
+                      struct screenful hosts)
 {
-    int64_t matched = 0;
     json_begin_object(&exchange->json, NULL);
     json_begin_array(&exchange->json, "hosts");
     for (const struct host *host = fleet_host_after(exchange->fleet, NULL); host;
-         host = fleet_next_host(host)) {
-        if (!host_search_finds(search, host))
-            continue;
-        if (matched >= skip && matched < skip + limit)
+         host = fleet_next_host(host))
+        if (host_search_finds(search, host) && screenful_takes(&hosts))
             write_host(&exchange->json, exchange->fleet, host);
-        matched++;
-    }
     json_end_array(&exchange->json);
-    json_put_integer(&exchange->json, "matched", matched);
+    json_put_integer(&exchange->json, "matched", hosts.matched);
     json_put_integer(&exchange->json, "total", (int64_t)exchange->fleet->host_count);
     json_end_object(&exchange->json);
 }
@@ -79,12 +75,10 @@ static void write_map(struct exchange *exchange, const struct host_search *searc
 static void route_get_host_map(struct exchange *exchange)
 {
     struct host_search search;
-    int64_t skip = 0, limit = MAP_HOSTS;
-    bool ok = host_search_read(exchange, &search) &&
-              exchange_query_number(exchange, "skip", 0, INT32_MAX, &skip) &&
-              exchange_query_number(exchange, "limit", 1, MAP_HOSTS, &limit);
+    struct screenful hosts = {.limit = MAP_HOSTS};
+    bool ok = host_search_read(exchange, &search) && screenful_read(exchange, &hosts);
     if (ok)
-        write_map(exchange, &search, skip, limit);
+        write_map(exchange, &search, hosts);
     exchange_finish(exchange, ok, 200);
 }
 

@@ -1,15 +1,11 @@
 #include "web/host_search.h"
 
-#include <locale.h>
-#include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
 
 #include "model/condition.h"
 #include "model/holding.h"
-#include "model/limits.h"
 #include "model/text.h"
+#include "web/listing.h"
 
 enum show {
     SHOW_ALL,
@@ -40,56 +36,13 @@ bool host_search_read(struct exchange *exchange, struct host_search *search)
     return exchange_query_choice(exchange, "show", show_names, COUNT_OF(show_names), &search->show);
 }
 
-static bool is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return !*text;
-}
-
-/* False for a text that is too long, or on a system without the locale. */
-static bool to_lower(const char *text, wchar_t lower[LIMIT_TEXT_BYTES])
-{
-    static locale_t utf8;
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t before = uselocale(utf8);
-    size_t length = mbstowcs(lower, text, LIMIT_TEXT_BYTES);
-    for (size_t i = 0; length < LIMIT_TEXT_BYTES && i < length; i++)
-        lower[i] = (wchar_t)towlower((wint_t)lower[i]);
-    uselocale(before);
-    return length < LIMIT_TEXT_BYTES;
-}
-
-/* In any letter case, in any alphabet. */
-static bool matches(const char *text, const char *word, bool is_whole)
-{
-    wchar_t lower_text[LIMIT_TEXT_BYTES], lower_word[LIMIT_TEXT_BYTES];
-    if (!text)
-        return false;
-    if (is_ascii(word) || is_ascii(text) || !to_lower(text, lower_text) ||
-        !to_lower(word, lower_word))
-        return is_whole ? text_equal_nocase(text, word) : strcasestr(text, word) != NULL;
-    return is_whole ? wcscmp(lower_text, lower_word) == 0 : wcsstr(lower_text, lower_word) != NULL;
-}
-
-static bool equals(const char *text, const char *word)
-{
-    return matches(text, word, true);
-}
-
-static bool contains(const char *text, const char *word)
-{
-    return matches(text, word, false);
-}
-
 static bool has_label(const struct host *host, struct search_word word)
 {
     const struct labels lists[] = {host->settings.labels, host->labels};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (size_t i = 0; i < lists[list].count; i++) {
             const char *key = lists[list].items[i].key;
-            if (equals(key, word.key) && equals(host_label(host, key), word.text))
+            if (search_equals(key, word.key) && search_equals(host_label(host, key), word.text))
                 return true;
         }
     }
@@ -98,13 +51,14 @@ static bool has_label(const struct host *host, struct search_word word)
 
 static bool card_has_word(const struct device *device, const char *word)
 {
-    return contains(device->model, word) || text_equal_nocase(sharing_names[device->sharing], word);
+    return search_contains(device->model, word) ||
+           text_equal_nocase(sharing_names[device->sharing], word);
 }
 
 /* Hosts are often named after their cards, so a card goes before a part of the host's name. */
 static bool is_about_cards(const struct host *host, const char *word)
 {
-    if (equals(host->name, word) || equals(host->zone, word))
+    if (search_equals(host->name, word) || search_equals(host->zone, word))
         return false;
     for (size_t i = 0; i < host->device_count; i++) {
         const struct device *device = &host->devices[i];
@@ -140,9 +94,9 @@ static bool card_shows(const struct host *host, const struct device *device, enu
                device->use.holders == 0;
     case SHOW_USED:
         return device->use.holders > 0 && has_holder(host, device);
-    case SHOW_ATTENTION: /* a held relative is in the ordinary course of things */
+    case SHOW_ATTENTION:
         return has_any_condition(host) || window_is_ahead(&device->maintenance) ||
-               (device->bar != BAR_NONE && device->bar != BAR_IOMMU && device->bar != BAR_PARENT);
+               bar_is_own(device->bar);
     default:
         return true;
     }
@@ -158,7 +112,8 @@ bool host_search_finds(const struct host_search *search, const struct host *host
         if (!word.key && is_about_cards(host, word.text))
             card_words[count++] = word.text;
         else if (word.key ? !has_label(host, word)
-                          : !contains(host->name, word.text) && !contains(host->zone, word.text))
+                          : !search_contains(host->name, word.text) &&
+                                !search_contains(host->zone, word.text))
             return false;
     }
     enum show show = (enum show)search->show;

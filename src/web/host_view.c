@@ -13,7 +13,7 @@
 
 static bool bar_is_fault(enum bar bar)
 {
-    return bar != BAR_NONE && bar != BAR_CORDONED && bar != BAR_IOMMU && bar != BAR_PARENT;
+    return bar_is_own(bar) && bar != BAR_CORDONED;
 }
 
 /* A device's `bar` is only the first of these. */
@@ -165,11 +165,9 @@ static bool write_conditions(struct exchange *exchange, const struct host *host)
         json_put_text(reply, "label", condition_kinds[condition].label);
         json_put_text(reply, "advice", condition_kinds[condition].advice);
         json_put_flag(reply, "fault", condition_kinds[condition].is_fault);
-        if (times.from_ms)
-            json_put_time(reply, condition == CONDITION_MAINTENANCE ? "from" : "since",
-                          times.from_ms);
-        if (times.until_ms && times.until_ms != TIME_NEVER)
-            json_put_time(reply, "until", times.until_ms);
+        json_offer_time(reply, condition == CONDITION_MAINTENANCE ? "from" : "since",
+                        times.from_ms);
+        json_offer_time(reply, "until", times.until_ms);
         json_offer_text(reply, "reason", is_tenant ? NULL : all[condition].reason);
         json_end_object(reply);
     }

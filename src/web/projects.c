@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/exchange.h"
 #include "model/sorted.h"
 #include "model/text.h"
+#include "web/listing.h"
 #include "web/web.h"
 #include "wire/record_json.h"
 
@@ -46,18 +46,6 @@ struct projects {
     struct project *items;
     size_t count;
 };
-
-bool web_read_project(struct exchange *exchange, const char **project)
-{
-    bool is_none = false;
-    if (!exchange_query_flag(exchange, "no_project", &is_none))
-        return false;
-    const char *asked = is_none ? "" : exchange_query(exchange, "project");
-    if (!exchange_confine_project(exchange, &asked))
-        return false;
-    *project = arena_text(&exchange->arena, asked); /* a job may outlast its token */
-    return !exchange->arena.failed || status_no_memory(&exchange->status);
-}
 
 /* A limit of 0 forbids a thing. To keep to that is no news. */
 static enum pressure pressure_of(const struct limit *limit)
@@ -216,7 +204,7 @@ static void write_project(struct exchange *exchange, const struct project *proje
 
 static bool shows(const struct project *project, const char *search, enum show show)
 {
-    return (!search || strcasestr(project->name, search)) &&
+    return (!search || search_contains(project->name, search)) &&
            (show != SHOW_LIMITED || project->pressure != PRESSURE_BELOW) &&
            (show != SHOW_WAITING || project->waiters > 0);
 }
@@ -226,11 +214,11 @@ static bool write_projects(struct exchange *exchange)
     struct json_writer *reply = &exchange->json;
     const char *only, *search = exchange_query(exchange, "search");
     int show = SHOW_ALL;
-    int64_t skip = 0, limit = PAGE_PROJECTS, matched = 0, limited = 0;
-    if (!web_read_project(exchange, &only) ||
+    int64_t limited = 0;
+    struct screenful shown = {.limit = PAGE_PROJECTS};
+    if (!listing_read_project(exchange, &only) ||
         !exchange_query_choice(exchange, "show", show_names, COUNT_OF(show_names), &show) ||
-        !exchange_query_number(exchange, "skip", 0, INT32_MAX, &skip) ||
-        !exchange_query_number(exchange, "limit", 1, PAGE_PROJECTS, &limit))
+        !screenful_read(exchange, &shown))
         return false;
     struct projects projects = gather(exchange, only);
     if (exchange->arena.failed)
@@ -241,14 +229,11 @@ static bool write_projects(struct exchange *exchange)
     json_begin_array(reply, "projects");
     for (size_t i = 0; i < projects.count; i++) {
         limited += projects.items[i].pressure != PRESSURE_BELOW;
-        if (!shows(&projects.items[i], search, (enum show)show))
-            continue;
-        if (matched >= skip && matched < skip + limit)
+        if (shows(&projects.items[i], search, (enum show)show) && screenful_takes(&shown))
             write_project(exchange, &projects.items[i]);
-        matched++;
     }
     json_end_array(reply);
-    json_put_integer(reply, "matched", matched);
+    json_put_integer(reply, "matched", shown.matched);
     json_put_integer(reply, "limited", limited);
     json_put_integer(reply, "total", (int64_t)projects.count);
     if (!only && exchange->fleet->default_quota)

@@ -2,7 +2,6 @@
  * allocations that wait for a plan's room. */
 #include "api/tenant_view.h"
 #include "ledger/queue.h"
-#include "model/text.h"
 #include "web/web.h"
 
 enum {
@@ -10,18 +9,13 @@ enum {
     FEW_LEAVERS = 100
 };
 
-static bool is_of(const struct allocation *allocation, const char *project)
-{
-    return !project || text_equal(project, allocation->request->project);
-}
-
 /* `after` is the position of the last of those that are skipped. */
 static void write_queued(struct exchange *exchange, const char *project, int64_t skip)
 {
     int64_t position = 0, after = 0, count = 0, cards = 0, oldest_ms = TIME_NEVER;
     for (const struct allocation *waiter;
          (waiter = queue_next(ledger_queue(exchange->ledger), &position));) {
-        if (!is_of(waiter, project))
+        if (!request_is_of(waiter->request, project))
             continue;
         after = count++ < skip ? position : after;
         cards += (int64_t)waiter->request->instances * waiter->request->metered_count;
@@ -30,8 +24,7 @@ static void write_queued(struct exchange *exchange, const char *project, int64_t
     json_put_integer(&exchange->json, "queued", count);
     json_put_integer(&exchange->json, "after", after);
     json_put_integer(&exchange->json, "cards", cards);
-    if (count)
-        json_put_time(&exchange->json, "oldest", oldest_ms);
+    json_offer_time(&exchange->json, "oldest", oldest_ms);
 }
 
 static bool is_victim(const struct allocation *other, const struct allocation *waiter)
@@ -82,7 +75,7 @@ static void write_waiting(struct exchange *exchange, const char *project, const 
          at = fleet_next_allocation(at)) {
         if (at->evicted_by || at->state == ALLOCATION_MOVING)
             names_add(&leaving, &exchange->arena, at->id);
-        if (at->state == ALLOCATION_WAITING && is_of(at, project) &&
+        if (at->state == ALLOCATION_WAITING && request_is_of(at->request, project) &&
             (!name || text_equal(name, at->id)) && count++ < FEW_WAITING)
             tenant_write_allocation(exchange, shown[count - 1] = at);
     }

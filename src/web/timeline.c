@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/exchange.h"
 #include "model/booking.h"
 #include "model/period.h"
 #include "model/text.h"
 #include "web/claims.h"
 #include "web/host_view.h"
+#include "web/listing.h"
 #include "web/web.h"
 #include "wire/record_json.h"
 
@@ -36,22 +36,17 @@ static const struct request *request_of(const struct claim *claim)
     return claim->part ? claim->part->request : NULL;
 }
 
-static bool is_of_project(const struct timeline *view, const struct request *request)
-{
-    return !view->project || text_equal(view->project, request->project);
-}
-
 static bool is_asked_for(const struct timeline *view, const char *name,
                          const struct request *request)
 {
-    return is_of_project(view, request) &&
+    return request_is_of(request, view->project) &&
            (!view->name || (text_equal(view->name, name) && web_may_name(view->exchange, request)));
 }
 
 static bool is_named(const struct timeline *view, const char *host)
 {
     return !view->host ||
-           (view->alone ? text_equal(host, view->host) : strcasestr(host, view->host) != NULL);
+           (view->alone ? text_equal(host, view->host) : search_contains(host, view->host));
 }
 
 static bool is_holder(const struct claim *claim)
@@ -115,7 +110,7 @@ static void settle_bars(const struct timeline *view, struct claims *claims)
     size_t count = 0;
     for (const struct claim *at = claims->items; at < claims->items + claims->count; at++) {
         if (at->span.from_ms >= view->end_ms ||
-            (at->part && !is_of_project(view, at->part->request)))
+            (at->part && !request_is_of(at->part->request, view->project)))
             continue;
         if (count && compare_claims(&claims->items[count - 1], at, view->exchange) == 0)
             claims->items[count - 1].cards += at->cards;
@@ -123,12 +118,6 @@ static void settle_bars(const struct timeline *view, struct claims *claims)
             claims->items[count++] = *at;
     }
     claims->count = count;
-}
-
-static void offer_time(struct json_writer *reply, const char *key, int64_t wall_ms)
-{
-    if (wall_ms && wall_ms != TIME_NEVER)
-        json_put_time(reply, key, wall_ms);
 }
 
 static void write_bar(struct exchange *exchange, const struct claim *bar)
@@ -139,11 +128,11 @@ static void write_bar(struct exchange *exchange, const struct claim *bar)
     json_begin_object(reply, NULL);
     json_put_text(reply, "kind", claim_kind_names[bar->kind]);
     json_put_number(reply, "cards", bar->cards);
-    offer_time(reply, "from", bar->span.from_ms);
-    offer_time(reply, "until", bar->span.until_ms);
+    json_offer_time(reply, "from", bar->span.from_ms);
+    json_offer_time(reply, "until", bar->span.until_ms);
     if (holder) {
-        offer_time(reply, "lapses", holder->expires_ms);
-        offer_time(reply, "ended", bar->kind == CLAIM_OVERDUE ? holder->lease_ends_ms : 0);
+        json_offer_time(reply, "lapses", holder->expires_ms);
+        json_offer_time(reply, "ended", bar->kind == CLAIM_OVERDUE ? holder->lease_ends_ms : 0);
         json_offer_flag(reply, "arrives", bar->part->is_destination);
     }
     if (web_may_name(exchange, request)) {
@@ -164,7 +153,7 @@ static void write_free(const struct timeline *view, const struct host *host,
     json_begin_array(reply, "free");
     for (size_t i = 0; i < count && i <= MOST_STEPS && steps[i].from_ms < view->end_ms; i++) {
         json_begin_object(reply, NULL);
-        offer_time(reply, "from", steps[i].from_ms);
+        json_offer_time(reply, "from", steps[i].from_ms);
         if (i < MOST_STEPS)
             json_put_integer(reply, "cards", steps[i].cards);
         json_end_object(reply);
@@ -199,18 +188,14 @@ static void write_host(const struct timeline *view, const struct host *host)
 static void write_hosts(const struct timeline *view)
 {
     struct json_writer *reply = &view->exchange->json;
-    int64_t matched = 0, skip = view->alone ? 0 : view->skip;
+    struct screenful hosts = {PAGE_HOSTS, .skip = view->alone ? 0 : view->skip};
     json_begin_array(reply, "hosts");
     for (const struct host *host = fleet_host_after(view->exchange->fleet, NULL); host;
-         host = fleet_next_host(host)) {
-        if (!passes(view, host))
-            continue;
-        if (matched >= skip && matched < skip + PAGE_HOSTS)
+         host = fleet_next_host(host))
+        if (passes(view, host) && screenful_takes(&hosts))
             write_host(view, host);
-        matched++;
-    }
     json_end_array(reply);
-    json_put_integer(reply, "matched", matched);
+    json_put_integer(reply, "matched", hosts.matched);
     json_put_integer(reply, "per_page", view->alone ? PAGE_BARS : PAGE_HOSTS);
     json_put_flag(reply, "alone", view->alone != NULL);
 }
@@ -249,20 +234,15 @@ static bool is_listed(const struct timeline *view, const struct booking *booking
 static bool write_bookings(const struct timeline *view)
 {
     struct exchange *exchange = view->exchange;
-    int64_t matched = 0;
+    struct screenful bookings = {PAGE_BOOKINGS, .skip = view->skip_bookings};
     json_begin_object(&exchange->json, "bookings");
     json_begin_array(&exchange->json, "items");
     for (const struct booking *at = fleet_booking_after(exchange->fleet, NULL); at;
-         at = fleet_booking_after(exchange->fleet, at->name)) {
-        if (!is_listed(view, at))
-            continue;
-        if (matched >= view->skip_bookings && matched < view->skip_bookings + PAGE_BOOKINGS &&
-            !write_booking(exchange, at))
+         at = fleet_booking_after(exchange->fleet, at->name))
+        if (is_listed(view, at) && screenful_takes(&bookings) && !write_booking(exchange, at))
             return false;
-        matched++;
-    }
     json_end_array(&exchange->json);
-    json_put_integer(&exchange->json, "matched", matched);
+    json_put_integer(&exchange->json, "matched", bookings.matched);
     json_put_integer(&exchange->json, "per_page", PAGE_BOOKINGS);
     json_end_object(&exchange->json);
     return true;

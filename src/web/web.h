@@ -14,9 +14,6 @@ extern const struct route project_routes[];
 extern const struct route card_hours_routes[];
 extern const struct route fit_routes[];
 
-/* From `project` or `no_project`, and kept to the caller's: NULL for all, and "" for none. */
-bool web_read_project(struct exchange *exchange, const char **project);
-
 /* Whether the caller may learn the names in a request. NULL stands for an operator's own texts. */
 bool web_may_name(const struct exchange *exchange, const struct request *request);
 

@@ -324,6 +324,12 @@ void json_offer_integer(struct json_writer *writer, const char *key, int64_t val
         json_put_integer(writer, key, value);
 }
 
+void json_offer_time(struct json_writer *writer, const char *key, int64_t wall_ms)
+{
+    if (wall_ms && wall_ms != TIME_NEVER)
+        json_put_time(writer, key, wall_ms);
+}
+
 void json_offer_names(struct json_writer *writer, const char *key, const struct names *names)
 {
     if (names->count)

@@ -46,10 +46,11 @@ void json_put_value(struct json_writer *writer, const char *key, struct json val
 /* Text that is JSON already. */
 void json_put_raw(struct json_writer *writer, const char *key, const char *text, size_t size);
 
-/* These leave the member out where it is NULL, 0, false or empty. */
+/* These leave the member out where it is NULL, 0, false, empty or TIME_NEVER. */
 void json_offer_text(struct json_writer *writer, const char *key, const char *text);
 void json_offer_flag(struct json_writer *writer, const char *key, bool flag);
 void json_offer_integer(struct json_writer *writer, const char *key, int64_t value);
+void json_offer_time(struct json_writer *writer, const char *key, int64_t wall_ms);
 void json_offer_names(struct json_writer *writer, const char *key, const struct names *names);
 
 #endif

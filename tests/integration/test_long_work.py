@@ -5,6 +5,7 @@ import json
 import socket
 import sqlite3
 import threading
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -15,6 +16,7 @@ from postgres import Postgres, needs_postgres
 
 HOSTS = 300  # more than a small body holds
 ONE_CARD = {"devices": [{}]}
+QUESTIONS = ["/v1/rules/r?effect=true", "/ui/data/card-hours?days=366"]
 READING = {"id": "gpu0", "telemetry": {"utilization_percent": 42}}
 
 
@@ -223,9 +225,10 @@ class LongWork:
     def test_stopping_answers_an_import_and_all_that_wait_behind_it(self):
         imported = self.begin_slow_import()
         requests = ("GET", "/v1/check"), ("GET", "/v1/backup"), ("DELETE", "/v1/hosts/x")
+        requests += tuple(("GET", path) for path in QUESTIONS)
         waiting = [self.hand_in(None, *request) for request in requests]
         self.daemon.restart()
-        self.assertEqual([line.getresponse().status for line in waiting], [503] * 3)
+        self.assertEqual([line.getresponse().status for line in waiting], [503] * 5)
         self.assertIn((imported.result().status, self.host_count()), self.outcomes_of_stopping)
 
     def test_work_that_waits_while_its_token_is_revoked_is_refused(self):
@@ -270,7 +273,7 @@ class LongWork:
         token = self.api.token = self.api.put("/v1/tokens/root", {"role": "admin"})["secret"]
         self.api.put("/v1/rules/r", {"host": "true"})
         imported = self.begin_slow_import()
-        paths = ["/v1/rules/r?effect=true", "/ui/data/card-hours"] * 16
+        paths = QUESTIONS * 16
         asked = [self.hand_in(token, "GET", path) for path in paths]
         self.assertEqual(self.api.send("GET", paths[0]).status, 503)
         later = self.hand_in(token, "POST", "/v1/hosts", fleet(HOSTS + 1))
@@ -278,6 +281,33 @@ class LongWork:
         first, *others = [line.getresponse() for line in asked]
         self.assertEqual(json.load(first)["effect"]["hosts"]["tried"], HOSTS + 1)
         self.assertEqual({reply.status for reply in others}, {200})
+
+    def ask_for_a_long_year(self):
+        """In which 300 projects have each used an hour on each of 360 days."""
+        first = int(time.time()) // 86400 - 360
+        self.sql(
+            "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 107999) "
+            f"INSERT INTO usage SELECT {first} + i / 300, 'p' || i % 300, 'A', 3600 FROM n"
+        )
+        return self.hand_in(None, "GET", QUESTIONS[1])
+
+    def test_a_question_that_is_overtaken_or_loses_its_subject_is_still_answered(self):
+        self.api.put("/v1/rules/r", {"host": "true"})
+        asked = self.ask_for_a_long_year()
+        lost = self.hand_in(None, "GET", QUESTIONS[0])
+        self.api.delete("/v1/rules/r")
+        self.refuse("h0000")
+        self.assert_problem(self.api.send("POST", "/v1/hosts", fleet()), 503, "unavailable")
+        self.assert_sound()
+        year = json.load(asked.getresponse())
+        self.assertEqual((year["user_count"], round(sum(year["days"]))), (300, 108000))
+        self.assertIn(lost.getresponse().status, (404, 200))
+
+    def test_stopping_answers_a_question_that_has_given_way(self):
+        asked = self.ask_for_a_long_year()
+        self.begin_slow_import()
+        self.daemon.stop()
+        self.assertIn(asked.getresponse().status, (503, 200))
 
     def test_one_token_cannot_fill_the_queue_for_another(self):
         first = self.api.token = self.api.put("/v1/tokens/first", {"role": "admin"})["secret"]
@@ -291,6 +321,7 @@ class LongWork:
         head = "HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
         for request in (
             f"POST /v1/hosts {head}Content-Length: {len(body)}\r\n\r\n{body}",
+            *(f"GET {path} {head}\r\n" for path in QUESTIONS),
             f"GET /v1/backup {head}\r\n",
             f"GET /v1/check {head}\r\n",
         ):
@@ -368,8 +399,10 @@ class OnPostgres(LongWork, Case):
         return self.sessions("pid", "wait_event = 'PgSleep'")
 
     def assert_losing_a_session_fails_the_import(self, condition):
+        asked = self.ask_for_a_long_year()
         imported = self.begin_slow_import()
         self.assertTrue(self.sessions("pg_terminate_backend(pid)", condition))
+        self.assertIn(asked.getresponse().status, (503, 200))
         self.assert_problem(imported.result(), 503, "unavailable")
         wait_until(lambda: self.daemon.answers("/readyz"), "the lead")
         wait_until(lambda: not self.is_writing(), "the import's session to end")

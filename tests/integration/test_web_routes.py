@@ -99,6 +99,12 @@ class Map(harness.DaemonCase):
         for search in ("rack=r", "TIER=slow", "étage=Sü"):
             self.assertEqual(self.found(search), "", search)
 
+    def test_the_other_searches_ignore_letter_case_in_any_alphabet_too(self):
+        self.api.put("/v1/hosts/K%C3%B6ln", gpu_host())
+        self.api.put("/v1/quotas/%C3%89quipe", {"cpu_milli": 1})
+        for view, query in (("timeline", {"host": "KÖL"}), ("projects", {"search": "équi"})):
+            self.assertEqual(self.api.get(f"/ui/data/{view}?{urlencode(query)}")["matched"], 1)
+
     def test_rounding_never_makes_a_card_look_free_or_full(self):
         self.api.put("/v1/hosts/h", gpu_host(4, sharing="hami"))
         shares = [

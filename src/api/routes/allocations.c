@@ -30,9 +30,9 @@ static bool offer(struct exchange *exchange, struct page *page, const struct fil
 {
     const struct request *request = allocation->request;
     /* Not offered, since the last id offered is the page's `next`. */
-    if (exchange->call.project && !text_equal(exchange->call.project, request->project))
+    if (!request_is_of(request, exchange->call.project))
         return true;
-    bool matches = (!filter->project || text_equal(filter->project, request->project)) &&
+    bool matches = request_is_of(request, filter->project) &&
                    (!filter->owner || text_equal(filter->owner, request->owner)) &&
                    (!filter->overdue || allocation->overdue) &&
                    (filter->state == ANY_PLACED ? allocation->state != ALLOCATION_QUEUED

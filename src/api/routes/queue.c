@@ -22,8 +22,7 @@ struct queue_view {
 static bool is_wanted(const struct queue_view *view, const struct allocation *waiter,
                       int64_t position)
 {
-    return position > view->after &&
-           (!view->project || text_equal(view->project, waiter->request->project));
+    return position > view->after && request_is_of(waiter->request, view->project);
 }
 
 static void add_plan(struct queue_view *view, const struct allocation *waiter)

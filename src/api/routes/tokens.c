@@ -10,8 +10,7 @@ static void write_token(struct json_writer *json, const struct token *token, con
     json_put_text(json, "role", role_names[token->role]);
     json_offer_text(json, token->role == ROLE_AGENT ? "host" : "project", token->scope);
     json_put_time(json, "created_at", token->created_ms);
-    if (token->expires_ms)
-        json_put_time(json, "expires_at", token->expires_ms);
+    json_offer_time(json, "expires_at", token->expires_ms);
     json_offer_text(json, "secret", secret);
     json_end_object(json);
 }

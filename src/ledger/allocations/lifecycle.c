@@ -36,8 +36,7 @@ static const struct allocation *find_visible(const struct fleet *fleet, const st
                                              const char *id)
 {
     const struct allocation *found = fleet_find_allocation(fleet, id);
-    return found && (!call->project || text_equal(call->project, found->request->project)) ? found
-                                                                                           : NULL;
+    return found && request_is_of(found->request, call->project) ? found : NULL;
 }
 
 const char *ledger_name_evictor(const struct ledger *ledger, const struct call *call,
@@ -136,7 +135,7 @@ struct request *prepare_or_free(struct request *clone, struct status *status)
 struct request *ledger_confine(const struct call *call, struct request *request,
                                struct status *status)
 {
-    if (!call->project || text_equal(call->project, request->project))
+    if (request_is_of(request, call->project))
         return request_retain(request);
     if (request->project) {
         status_set(status, STATUS_FORBIDDEN, "project: this token is for %s only", call->project);

@@ -52,9 +52,8 @@ static bool check_census(const struct transaction *tx, struct census *census)
 
 static bool is_theirs(const struct review *review, const struct allocation *allocation)
 {
-    const char *project = review->tx->call->project;
     return text_equal(allocation->request->owner, review->census->owner) &&
-           (!project || text_equal(allocation->request->project, project));
+           request_is_of(allocation->request, review->tx->call->project);
 }
 
 static bool covers(const struct census *census, const char *host_name)

@@ -9,7 +9,7 @@
 
 bool ledger_shows_booking(const struct call *call, const struct booking *booking)
 {
-    return !call->project || text_equal(call->project, booking->request->project);
+    return request_is_of(booking->request, call->project);
 }
 
 const struct booking *ledger_find_booking(const struct ledger *ledger, const struct call *call,

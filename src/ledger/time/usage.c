@@ -44,21 +44,25 @@ static bool each_holding(const struct transaction *tx, const struct allocation *
     return !holding.model || visit(context, &holding);
 }
 
-static bool each_in_fleet(const struct transaction *tx, holding_visitor *visit, void *context)
+static bool each_in_fleet(const struct transaction *tx, const char *project, holding_visitor *visit,
+                          void *context)
 {
     for (const struct allocation *allocation = fleet_allocation_after(tx->fleet, NULL); allocation;
-         allocation = fleet_next_allocation(allocation))
-        if (!each_holding(tx, allocation, visit, context))
+         allocation = fleet_next_allocation(allocation)) {
+        const char *own = allocation->request->project;
+        if ((!project || text_equal(project, own ? own : "")) &&
+            !each_holding(tx, allocation, visit, context))
             return status_no_memory(tx->status);
+    }
     return true;
 }
 
-bool ledger_read_holdings(struct ledger *ledger, const struct call *call, holding_visitor *visit,
-                          void *context, struct status *status)
+bool ledger_read_holdings(struct ledger *ledger, const struct call *call, const char *project,
+                          holding_visitor *visit, void *context, struct status *status)
 {
     struct transaction tx;
     return transaction_begin_reading(&tx, ledger, call, status) &&
-           each_in_fleet(&tx, visit, context);
+           each_in_fleet(&tx, project, visit, context);
 }
 
 static bool book_holding(void *context, const struct holding *holding)
@@ -237,7 +241,7 @@ static bool add_unstored(const struct transaction *tx, struct tally *tally)
         if (change->type == &usage_record && !add_day(tally, change->after))
             return status_no_memory(tx->status);
     }
-    return each_in_fleet(tx, add_holding, tally);
+    return each_in_fleet(tx, tally->project, add_holding, tally);
 }
 
 static bool begin_tally(struct transaction *tx, struct ledger *ledger, const struct call *call,

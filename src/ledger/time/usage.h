@@ -48,9 +48,10 @@ struct holding {
 /* False when memory runs out. */
 typedef bool holding_visitor(void *context, const struct holding *holding);
 
-/* Those of all projects. While nothing is pending, they and the stored usage are the whole. */
-bool ledger_read_holdings(struct ledger *ledger, const struct call *call, holding_visitor *visit,
-                          void *context, struct status *status);
+/* Of one project, or of all for NULL. While nothing is pending, they and the stored usage are the
+ * whole. */
+bool ledger_read_holdings(struct ledger *ledger, const struct call *call, const char *project,
+                          holding_visitor *visit, void *context, struct status *status);
 
 struct transaction;
 
