@@ -65,6 +65,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/conditions"
       responses:
         "200":
           description: One page.
@@ -116,6 +117,8 @@ paths:
       operationId: getHost
       summary: Show a host
       x-admits: [admin, scheduler, project, agent, viewer]
+      parameters:
+        - $ref: "#/components/parameters/conditions"
       responses:
         "200": {$ref: "#/components/responses/Host"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1644,6 +1647,11 @@ components:
     id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     host: {name: host, in: query, description: Only this host's., schema: {type: string}}
     project: {name: project, in: query, description: Only this project's., schema: {type: string}}
+    conditions:
+      name: Berth-Conditions
+      in: header
+      description: Also give a host's `unreconciled` and `silent_since`. An older server ignores it.
+      schema: {enum: ["true"]}
     limit:
       name: limit
       in: query
@@ -1908,12 +1916,12 @@ components:
         unreconciled:
           type: boolean
           readOnly: true
-          description: Present from a restore until it is reconciled, whatever its `state`.
+          description: With `Berth-Conditions`, from a restore until it is reconciled.
         silent_since:
           $ref: "#/components/schemas/Time"
           readOnly: true
           description: >-
-            Present while it is past `heartbeat_ttl_seconds`, whatever its `state`: its last report,
+            With `Berth-Conditions`, while it is past `heartbeat_ttl_seconds`: its last report,
             or the server's start if that is later.
         cpu_milli_allocated: {type: integer, readOnly: true}
         memory_mib_allocated: {type: integer, readOnly: true}

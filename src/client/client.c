@@ -135,8 +135,8 @@ static struct curl_slist *make_headers(const struct client *client, const struct
 {
     char if_match[48];
     snprintf(if_match, sizeof if_match, "If-Match: \"%" PRId64 "\"", call->if_match);
-    const char *lines[] = {"Content-Type: application/json", "Expect:", client->authorization,
-                           call->if_match ? if_match : NULL};
+    const char *lines[] = {"Content-Type: application/json", "Expect:", "Berth-Conditions: true",
+                           client->authorization, call->if_match ? if_match : NULL};
     struct curl_slist *headers = NULL;
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct curl_slist *longer = lines[i] ? curl_slist_append(headers, lines[i]) : headers;

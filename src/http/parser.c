@@ -18,6 +18,7 @@ static const char *const methods[] = {"GET", "PUT", "DELETE", "POST", "HEAD", "P
 static const char *const header_names[HEADER_COUNT] = {
     [HEADER_AUTHORIZATION] = "Authorization",
     [HEADER_AUTH_TOKEN] = "X-Auth-Token",
+    [HEADER_CONDITIONS] = "Berth-Conditions",
     [HEADER_CONTENT_LENGTH] = "Content-Length",
     [HEADER_CONTENT_TYPE] = "Content-Type",
     [HEADER_EXPECT] = "Expect",

@@ -61,7 +61,8 @@ enum field_trait {
     FIELD_UNIQUE = 1 << 11,       /* a text by which a record_set finds a record, beside its name */
     FIELD_REPORTED = 1 << 12,     /* private, but not from the agent that reports it */
     /* Older clients do not know it, so a document that replaces a record resets it only by null. */
-    FIELD_STICKY = 1 << 13
+    FIELD_STICKY = 1 << 13,
+    FIELD_IF_ASKED = 1 << 14 /* a document may have it, but only its route writes it */
 };
 
 /* How people write a number. */

@@ -90,12 +90,6 @@ static union field_value get_state(const void *host)
     return (union field_value){.integer = host_state_of(host)};
 }
 
-static union field_value get_silence(const void *record)
-{
-    const struct host *host = record;
-    return (union field_value){.optional = {host->stale ? host->silent_since_ms : 0, host->stale}};
-}
-
 static union field_value get_utilization(const void *host)
 {
     return (union field_value){.reading = host_utilization(host)};
@@ -119,15 +113,13 @@ static const struct field host_fields[] = {
      .label = "reason", .check_text = text_check_prose},
     {FIELD_TYPED("window", FIELD_RECORD, host, maintenance), .record = &window_record,
      .traits = FIELD_KEPT},
-    {FIELD_OF(host, unreconciled), .traits = FIELD_KEPT},
+    {FIELD_OF(host, unreconciled), .traits = FIELD_KEPT | FIELD_IF_ASKED},
     {FIELD_OF(host, registration), .traits = FIELD_KEPT | FIELD_HIDDEN, .most = INT64_MAX},
     {FIELD_OF(host, stale), .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_HIDDEN},
     {FIELD_OF(host, seen_ms), .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_HIDDEN,
      .unit = UNIT_TIME},
-    {FIELD_OF(host, silent_since_ms), .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_HIDDEN,
-     .unit = UNIT_TIME},
-    {FIELD_FROM("silent_since", FIELD_OPTIONAL, get_silence), .traits = FIELD_DERIVED,
-     .unit = UNIT_TIME},
+    {FIELD_AS("silent_since", host, silent_since_ms),
+     .traits = FIELD_KEPT | FIELD_TRANSIENT | FIELD_IF_ASKED, .unit = UNIT_TIME},
     {FIELD_OF(host, cpu_milli_allocated), .traits = FIELD_DERIVED | FIELD_ALWAYS},
     {FIELD_OF(host, memory_mib_allocated), .traits = FIELD_DERIVED | FIELD_ALWAYS},
     {FIELD_OF(host, cpu_milli_free), .traits = FIELD_DERIVED | FIELD_HIDDEN},

@@ -12,8 +12,8 @@ enum {
     MAP_DEVICES = 32 /* of one host */
 };
 
-static void write_device(struct json_writer *reply, const struct fleet *fleet, const struct device *device,
-                         const struct card_use *held)
+static void write_device(struct json_writer *reply, const struct fleet *fleet,
+                         const struct device *device, const struct card_use *held)
 {
     json_begin_object(reply, NULL);
     json_put_text(reply, "name", device->model ? device->model : device->type);
@@ -39,7 +39,8 @@ static void write_percent(struct json_writer *reply, const char *key, int64_t al
         json_put_integer(reply, key, percent_taken((double)allocated / (double)whole));
 }
 
-static void write_host(struct json_writer *reply, const struct fleet *fleet, const struct host *host)
+static void write_host(struct json_writer *reply, const struct fleet *fleet,
+                       const struct host *host)
 {
     struct card_use held[LIMIT_DEVICES];
     host_held_uses(host, held);

@@ -61,7 +61,7 @@ void write_host_badges(struct json_writer *reply, const struct host *host)
     for (enum condition condition = 0; condition < CONDITION_COUNT; condition++)
         if (host_has_condition(host, condition))
             write_badge(reply, condition_kinds[condition].label,
-                            condition_kinds[condition].is_fault);
+                        condition_kinds[condition].is_fault);
     bool is_card_due = false;
     for (size_t i = 0; host->has_card_windows && i < host->device_count; i++)
         is_card_due |= window_is_ahead(&host->devices[i].maintenance);
@@ -74,9 +74,8 @@ const struct promise *first_promise_on(const struct fleet *fleet, const struct d
 {
     const struct promise *first = NULL;
     for (const struct placement *part = device->host->promised; part; part = part->next_promised)
-        if (placement_is_on(part, device) &&
-            (!first ||
-             promise_span(fleet, part->promise).from_ms < promise_span(fleet, first).from_ms))
+        if (placement_is_on(part, device) && (!first || promise_span(fleet, part->promise).from_ms <
+                                                            promise_span(fleet, first).from_ms))
             first = part->promise;
     return first;
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "api/exchange.h"
-#include "model/text.h"
 
 /* With Trusted Types required and no policy allowed, no script can turn a string into markup. */
 static const char security_policy[] =
@@ -13,8 +12,7 @@ static const char security_policy[] =
 
 bool web_may_name(const struct exchange *exchange, const struct request *request)
 {
-    return !exchange->call.project ||
-           (request && text_equal(request->project, exchange->call.project));
+    return request ? request_is_of(request, exchange->call.project) : !exchange->call.project;
 }
 
 int64_t web_count_waiters(const struct fleet *fleet)

@@ -275,7 +275,8 @@ static bool is_worth_writing(const struct field *field, union field_value value)
 void wire_write_fields(struct json_writer *writer, const struct record_type *type,
                        const void *record, enum view view)
 {
-    unsigned unseen = FIELD_HIDDEN | (view == VIEW_GIVEN ? FIELD_DERIVED | FIELD_KEPT : 0);
+    unsigned unseen =
+        FIELD_HIDDEN | FIELD_IF_ASKED | (view == VIEW_GIVEN ? FIELD_DERIVED | FIELD_KEPT : 0);
     unsigned always = FIELD_ALWAYS | (view == VIEW_GIVEN ? 0 : FIELD_ALWAYS_SERVED);
     FIELD_FOREACH(field, type) {
         if (field->traits & unseen)

@@ -283,6 +283,10 @@ class DaemonCase(Case):
         self.api = self.daemon.api
 
 
+def host_with_conditions(api, name):
+    return api.ok("GET", f"/v1/hosts/{name}", headers={"Berth-Conditions": "true"})
+
+
 def gpu_host(cards=2, memory_mib=81920, sharing="exclusive", model="NVIDIA A100", **fields):
     """A host document with the cards gpu0, gpu1 and so on."""
     card = {"model": model, "sharing": sharing, "memory_mib": memory_mib}

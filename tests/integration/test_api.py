@@ -5,7 +5,7 @@ import unittest
 from urllib.parse import quote
 
 from contract import OPERATIONS, ContractCase
-from harness import FIXTURES, gpu_host, wait_until
+from harness import FIXTURES, gpu_host, host_with_conditions, wait_until
 
 ONE_GPU = {"devices": [{}]}
 
@@ -158,6 +158,22 @@ class Hosts(ContractCase):
                 self.assertEqual(counts["total"], sum(expected.values()))
         self.assert_problem(self.api.send("GET", "/v1/device-counts?host=d"), 404, "not_found")
 
+    def test_conditions_are_given_only_if_asked_for_and_can_be_put_back(self):
+        """The released `berth import` refuses a field of a host that it does not know."""
+        self.api.put("/v1/hosts/mute", gpu_host(heartbeat_ttl_seconds=1))
+        since = wait_until(
+            lambda: host_with_conditions(self.api, "mute").get("silent_since"), "silence"
+        )
+        self.api.post("/v1/hosts/mute/cordon")
+        for path in ("/v1/hosts", "/v1/hosts/mute"):
+            self.assertNotIn("silent_since", self.api.send("GET", path).text)
+        host = host_with_conditions(self.api, "mute")
+        self.assertEqual(host["silent_since"], since)
+        self.api.put("/v1/hosts/mute", host | {"unreconciled": True, "heartbeat_ttl_seconds": 600})
+        self.assertFalse(
+            {"silent_since", "unreconciled"} & set(host_with_conditions(self.api, "mute"))
+        )
+
 
 class Generations(ContractCase):
     def test_a_late_change_cannot_hit_the_next_holder_of_an_id(self):
@@ -280,24 +296,15 @@ class Summary(ContractCase):
         self.assertEqual(self.figures(), (1, 0, 0, 0.5, 0.5))
 
     def test_parts_that_add_up_to_whole_cards_are_not_rounded_past_them(self):
-        """In floating point, these tenths add up to less than 3 and to more than 27."""
-        self.api.put("/v1/hosts/a", gpu_host(30, 1000, "hami"))
-        self.api.put("/v1/allocations/tenths", share(900) | {"instances": 30})
+        """In floating point, these tenths add up to less than 1 and to more than 9."""
+        self.api.put("/v1/hosts/a", gpu_host(10, 1000, "hami"))
+        self.api.put("/v1/allocations/tenths", share(900) | {"instances": 10})
         thirds = gpu_host(9, sharing="unlimited", model="T4")
         thirds["devices"] = [card | {"slots": 3} for card in thirds["devices"]]
         self.api.put("/v1/hosts/b", thirds)
         self.api.put("/v1/allocations/thirds", {"devices": [{"sharing": "unlimited", "count": 9}]})
         rows = self.api.get("/v1/fleet")["models"]
-        self.assertEqual([(r["held_cards"], r["free_cards"]) for r in rows], [(27, 3), (3, 6)])
-
-    def test_a_stale_host_keeps_its_date_under_a_cordon_and_can_be_put_back(self):
-        self.api.put("/v1/hosts/a", gpu_host(heartbeat_ttl_seconds=1))
-        since = wait_until(lambda: self.api.get("/v1/hosts/a").get("silent_since"), "silence")
-        self.api.post("/v1/hosts/a/cordon")
-        host = self.api.get("/v1/hosts/a")
-        self.assertEqual(host["silent_since"], since)
-        again = self.api.put("/v1/hosts/a", host | {"unreconciled": True})
-        self.assertEqual({"silent_since", "unreconciled"} & set(again), set())
+        self.assertEqual([(r["held_cards"], r["free_cards"]) for r in rows], [(9, 1), (3, 6)])
 
     def test_unknown_models_are_not_pooled_and_unknown_load_is_not_idle(self):
         self.api.put("/v1/hosts/a", gpu_host(4, model="Q"))

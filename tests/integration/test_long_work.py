@@ -287,7 +287,7 @@ class LongWork:
         first = int(time.time()) // 86400 - 360
         self.sql(
             "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 107999) "
-            f"INSERT INTO usage SELECT {first} + i / 300, 'p' || i % 300, 'A', 3600 FROM n"
+            f"INSERT INTO usage SELECT {first} + i / 300, 'p' || (i % 300), 'A', 3600 FROM n"
         )
         return self.hand_in(None, "GET", QUESTIONS[1])
 

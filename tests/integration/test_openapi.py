@@ -230,7 +230,7 @@ class Tour(ContractCase):
         api.get("/ui/data/host?name=a")
         api.get("/ui/data/conditions")
         api.get("/ui/data/built-in")
-        api.get("/ui/data/queue?project=ml&skip=0")
+        api.get("/ui/data/queue?project=ml&skip=0&name=a")
         api.get("/ui/data/timeline?days=1&host=a&project=ml&name=a&kept=true&skip=0")
         api.get("/ui/data/timeline?skip_bookings=1")
         api.get("/ui/data/projects?project=ml&no_project=false&search=m&show=all&skip=0&limit=1")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import chromium
 import troubled_fleet
-from harness import ROOT, gpu_host, run, wait_until
+from harness import ROOT, gpu_host, host_with_conditions, run, wait_until
 from page_case import PageCase
 
 FIGURES = ["TOTAL", "IN USE", "FREE", "UNAVAILABLE", "ROOM", "STRANDED"]
@@ -50,7 +50,7 @@ class FleetCase(PageCase):
 
     def go_stale(self, name, **fields):
         self.api.put(f"/v1/hosts/{name}", gpu_host(4, heartbeat_ttl_seconds=1, **fields))
-        wait_until(lambda: "silent_since" in self.api.get(f"/v1/hosts/{name}"), "its silence")
+        wait_until(lambda: "silent_since" in host_with_conditions(self.api, name), "its silence")
 
 
 class TroubledFleet(FleetCase):
@@ -229,7 +229,7 @@ class Conditions(FleetCase):
         self.serve(db=restored)
         before = datetime.now(UTC).replace(microsecond=0)
         self.go_stale("a", platform_state="not_ready", discovering=True)
-        silent_since = datetime.fromisoformat(self.api.get("/v1/hosts/a")["silent_since"])
+        silent_since = datetime.fromisoformat(host_with_conditions(self.api, "a")["silent_since"])
         self.assertTrue(before <= silent_since <= datetime.now(UTC), silent_since)
 
         every = ["cordoned", "unreconciled", "stale", "not ready on its platform", "discovering"]

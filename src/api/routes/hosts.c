@@ -17,7 +17,14 @@ static void write_host(struct exchange *exchange, const struct host *host)
     enum view view = exchange->call.project                ? VIEW_TENANT
                      : exchange->caller == ADMIT_OWN_AGENT ? VIEW_AGENT
                                                            : VIEW_SERVED;
-    wire_write_host(&exchange->json, NULL, host, view);
+    json_begin_object(&exchange->json, NULL);
+    wire_write_fields(&exchange->json, &host_record, host, view);
+    /* `berth import` of 0.1.0 would refuse these in what its own `berth hosts --json` printed. */
+    if (text_equal(exchange->http->headers[HEADER_CONDITIONS], "true")) {
+        json_offer_flag(&exchange->json, "unreconciled", host->unreconciled);
+        json_offer_time(&exchange->json, "silent_since", host->stale ? host->silent_since_ms : 0);
+    }
+    json_end_object(&exchange->json);
 }
 
 static void route_list_hosts(struct exchange *exchange)
