@@ -43,6 +43,8 @@ static const char *flag_of(struct invocation *call, const struct command *comman
                                           {"until", "for"},
                                           {"expires_at", "expires-in"},
                                           {"lease_seconds", "lease"}};
+    if (text_begins(path, "allocations[") && strchr(path, '.')) /* of berth adopt */
+        path = strchr(path, '.') + 1;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (text_equal(path, others[i].key) && find_option(command, others[i].value) &&
             flag_given(call, others[i].value))

@@ -132,6 +132,8 @@ class Flags(FleetCase):
     def test_an_error_names_the_flag_that_was_typed(self):
         self.berth("place vm --gpus 1 --model A100")
         self.berth("place waiter --gpus 4 --model A100 --instances 2 --queue")
+        guest = self.scratch_folder() / "guest.xml"
+        guest.write_text("<domain><name>g</name><memory>1024</memory><vcpu>1</vcpu></domain>")
         book = "book b --gpus 1 --from +1h --for 1h"
         for command, message in [
             ("place x --system foo", '--system: "foo" is not one of'),
@@ -141,6 +143,7 @@ class Flags(FleetCase):
             ("place x --gpus 1 --exclude-label a\1=b", "--exclude-label: has a control character"),
             ("place x --gpus 1 --group a\1", "--group: has a control character"),
             ("place x\1 --gpus 1", "an argument: has a control character"),
+            (f"adopt {guest} --host gpu-1 --project a\1", "--project: has a control character"),
             ("amend vm --instances 2", "--instances: vm has 1"),
             ("amend waiter --gpus 1", "only its priority, movable and --ttl can"),
             ("move vm --from nope", "--from: vm has no instance on nope"),

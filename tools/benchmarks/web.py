@@ -22,6 +22,12 @@ BUSY_CALLS = {
     "a page of the timeline, with each card leased": "/ui/data/timeline",
     "the same, for one project": "/ui/data/timeline?project=p0",
 }
+URGENT = {"devices": [{"count": CARDS}], "priority": 1}
+ADVICE = {
+    "advice on a busy fleet, as after `berth place`": ("/v1/advice", URGENT),
+    "the same with a plan, as for `berth explain`": ("/v1/advice?plan=true", URGENT),
+    "advice on what can never fit": ("/v1/advice", {"devices": [{"count": CARDS + 1}]}),
+}
 
 
 def call(
@@ -68,9 +74,9 @@ def lease_all(line: http.client.HTTPConnection) -> None:
         )
 
 
-def measure(line: http.client.HTTPConnection, calls: dict[str, str]) -> None:
+def measure(line: http.client.HTTPConnection, calls: dict[str, str], body: object = None) -> None:
     for name, path in calls.items():
-        runs = [call(line, path) for _ in range(RUNS)]
+        runs = [call(line, path, body) for _ in range(RUNS)]
         best_ms = min(ms for _, ms in runs)
         print(f"| {name}, best of {RUNS} | {len(runs[0][0]) / 1024:,.1f} | {best_ms:.1f} |")
 
@@ -85,6 +91,8 @@ def main() -> None:
         print(f"| all of `/v1/hosts`, once | {size / 1024:,.0f} | {ms:,.0f} |")
         lease_all(line)
         measure(line, BUSY_CALLS)
+        for name, (path, request) in ADVICE.items():
+            measure(line, {name: path}, request)
         line.close()
 
 
