@@ -83,7 +83,7 @@ class WouldThisFit(PageCase):
         self.assertEqual([row[1] for row in self.rows("Placements")].count("b"), 2)
         self.assertEqual([row[2][:14] for row in self.rows("Placements")], ["1× NVIDIA A100"] * 3)
         self.assertIn("Not now", self.check(instances=4))
-        self.assertEqual(self.rows("Reasons")[-1][1], "There is room for all its instances.")
+        self.assertEqual(self.rows("Reasons")[-1][1], "not all instances fit")
 
     def test_a_plan_names_its_moves_and_evictions(self):
         self.place("on-b", "b", movable=True)

@@ -104,6 +104,7 @@ class TroubledFleet(FleetCase):
             said = re.findall("cordoned|stale|maintenance", f"{row['STATE']} {row['NOTE']}")
             self.assertEqual({badge.split()[-1] for badge in tiles[name]["badges"]}, set(said))
         self.assertEqual(tiles["gone"]["badges"], ["cordoned", "stale"])
+        self.assertRegex(self.printed("hosts", "--state", "stale"), r"\ngone .*\nsilent ")
         self.assertRegex(printed["gone"]["NOTE"], f"^to be scrapped; stale since {TIME}$")
         marks = {name: tile["marks"] for name, tile in tiles.items() if tile["marks"]}
         self.assertEqual(marks, {"faulty": "!!", "gone": "??", "shared": "HHU", "silent": "????"})
