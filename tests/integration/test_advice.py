@@ -103,7 +103,11 @@ class Advice(harness.DaemonCase):
             got = self.api.put(f"/v1/allocations/w{number}", told["request"])["queue"]
             self.assertEqual(
                 (told["position"], told["start_estimate"], told["detail"]),
-                (got["position"], got["start_estimate"], got["reason"].replace("is kept", "would be kept")),
+                (
+                    got["position"],
+                    got["start_estimate"],
+                    got["reason"].replace("is kept", "would be kept"),
+                ),
             )
             self.assertNotIn("is kept", told["detail"])
 
@@ -167,7 +171,9 @@ class Advice(harness.DaemonCase):
     def test_a_gang_is_refused_as_it_would_be_when_placed(self):
         for fields in ({"gang": "g"}, {"gang_size": 2}):
             request = cards(5) | fields
-            self.assert_problem(self.api.send("POST", "/v1/advice", request), 400, "invalid", "gang")
+            self.assert_problem(
+                self.api.send("POST", "/v1/advice", request), 400, "invalid", "gang"
+            )
             page = self.api.post("/ui/data/fit", {"json": json.dumps(request)})
             self.assertIn("gang", page["faults"]["json"])
 

@@ -116,7 +116,9 @@ class Truth(harness.Case):
         elif "can wait" in step["detail"]:
             self.assertNotEqual(self.outcome(request), "refused", step)
         else:
-            self.assertEqual(self.outcome(request), "queued" if "position" in step else "active", step)
+            self.assertEqual(
+                self.outcome(request), "queued" if "position" in step else "active", step
+            )
 
     def check_fleet(self, chance, seen):
         bookings, cures = self.build(chance)

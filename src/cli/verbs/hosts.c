@@ -57,7 +57,7 @@ static void add_host(void *context, struct json host)
     struct invocation *call = table->call;
     struct gpu_tally gpus = tally_gpus(call, host, hosts->model);
     if (!gpus.has_wanted_model || !host_filter_admits(&hosts->filter, host) ||
-        (hosts->state >= 0 && !conditions_include_state(host, hosts->state)) ||
+        (hosts->state >= 0 && !conditions_include_state(host, (enum host_state)hosts->state)) ||
         listing_take_json(&hosts->listing, host))
         return;
     table_member(table, host, "name");
