@@ -65,7 +65,6 @@ class TimeCase(PageCase):
         return self.texts(".lane h2 a")
 
 
-
 class Queue(TimeCase):
     def test_it_agrees_with_the_admin_tool(self):
         troubled_fleet.build(self.api)
@@ -84,7 +83,9 @@ class Queue(TimeCase):
                 who, f"{waiter['ID']}\nproject {waiter['PROJECT']}".split("\nproject -")[0]
             )
             self.assertEqual(wants.split("\n")[0].replace("×", " x"), waiter["REQUEST"])
-            when = "No estimate\nbecause " if waiter["STARTS"] == "-" else f"{waiter['STARTS'][:-3]}\n"
+            when = (
+                "No estimate\nbecause " if waiter["STARTS"] == "-" else f"{waiter['STARTS'][:-3]}\n"
+            )
             self.assertTrue(start.endswith(when + waiter["REASON"]), start)
             self.assertIn(f" on {waiter['KEPT'].split(':')[0]}\n{waiter['IDLE']} idle", kept)
         llm, huge, patient = self.rows("Queue")
@@ -310,7 +311,11 @@ class Kept(TimeCase):
         cards = self.browser.find_elements("css selector", ".tile .kept")
         self.assertEqual(
             [card.get_attribute("title").split(", ", 2)[2] for card in cards],
-            ["100% in use, kept for a waiter", "free, kept for a waiter", "free, kept for a booking"],
+            [
+                "100% in use, kept for a waiter",
+                "free, kept for a waiter",
+                "free, kept for a booking",
+            ],
         )
         unleased = self.api.send("PUT", "/v1/allocations/x", {"devices": [{}], "instances": 4})
         self.assertEqual(unleased.status, 409)
