@@ -55,6 +55,9 @@ class WouldThisFit(PageCase):
         ranked = self.api.post("/v1/candidates", {"devices": [{}], "policy": "spread"})
         hosts = [candidate["host"] for candidate in ranked["candidates"]]
         self.assertEqual([row[1] for row in self.rows("Ranking")], hosts)
+        self.assertEqual({len(row) for row in self.rows("Ranking")}, {3})
+        self.find(".answer summary").click()
+        self.assertEqual([row[0] for row in self.rows("Scores")], hosts)
         self.assertEqual(self.api.get("/v1/fleet")["allocations"], 1)
 
     def test_a_refusal_gives_the_reasons(self):
@@ -157,6 +160,7 @@ class WouldThisFit(PageCase):
         self.place("on-b", "b", lease_seconds=3600)
         self.check(gpus=2, lease="2h", name="train")
         self.expect("Wait as number 1 in the queue")
+        self.expect("Room would be kept for it on b")
         run_in_bash(self, self.command("queue"))
         got = json.loads(self.daemon.berth("show", "train", "--json").stdout)["queue"]
         self.assertEqual(self.find(".next time").get_attribute("datetime"), got["start_estimate"])

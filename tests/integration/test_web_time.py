@@ -149,6 +149,8 @@ class Queue(TimeCase):
             hold(self.api, name, "a", 2, hours=1, queue=True, project="other")
         self.sign_in("queue", project="ml")
         self.expect("Not shown: 1 waiter of other projects.\nNobody of this project")
+        self.open("queue", project="other")
+        self.assertEqual(self.texts(".problem"), ["this token is for project ml only"])
 
     def test_pages_of_a_project_are_kept_in_the_address(self):
         self.register(["a"])
@@ -370,7 +372,7 @@ class Names(TimeCase):
             f"/v1/hosts/{quote(HOSTILE, safe='')}/cordon", {"from": after(48), "reason": HOSTILE}
         )
         self.open("queue", project=HOSTILE)
-        self.assertEqual(self.texts(".stacking .name"), [HOSTILE, HOSTILE])
+        self.assertEqual(self.texts(".stacking .name"), [HOSTILE] * 3)
         self.assert_fits_a_phone()
         self.click("timeline")
         wait_until(lambda: self.lanes() == [HOSTILE], "its host")

@@ -19,6 +19,7 @@ import {
   note,
   notices,
   section,
+  subnote,
   table,
 } from "./widgets.js";
 
@@ -26,7 +27,7 @@ import {
 export function grantList(grants) {
   if (grants.length === 0) return note("none");
   const ids = grants.map((grant) => grant.id).join(", ");
-  return [format.cards(grants), el("div", {}, note(el("code", {}, ids)))];
+  return [format.cards(grants), subnote(el("code", {}, ids))];
 }
 
 /**
@@ -112,10 +113,7 @@ function draw(data) {
   ];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function allocationView({ name = "" }) {
   async function load() {
     const allocation = await getOne("allocations", name);

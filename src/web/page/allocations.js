@@ -4,7 +4,7 @@ import { addressOf } from "./address.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { input, onSubmit, select, valuesOf } from "./forms.js";
+import { input, inputs, onSubmit, select, valuesOf } from "./forms.js";
 import { listing, viewOf } from "./view.js";
 import {
   badge,
@@ -15,7 +15,6 @@ import {
   note,
   pager,
   stackingTable,
-  withCommands,
 } from "./widgets.js";
 
 const PAGE_ALLOCATIONS = 100;
@@ -108,7 +107,7 @@ function draw({ allocations, next }, { after, ...chosen }, turnTo) {
   if (allocations.length === 0 && !after) {
     return Object.values(chosen).some(Boolean)
       ? emptyState("No allocation matches", "Filters match whole names.")
-      : emptyState("No allocations yet", withCommands("Make one with `berth place`."));
+      : emptyState("No allocations yet", "Make one with `berth place`.");
   }
   const paging = pager(
     after || next ? `Page ${trail.length + 1}` : format.counted(allocations.length, "allocation"),
@@ -119,15 +118,10 @@ function draw({ allocations, next }, { after, ...chosen }, turnTo) {
   return [paging, emptyState("Nothing is left on this page", "Go back to the previous one.")];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function allocationsView(query) {
   const fields = [
-    input("Project", { name: "project", value: query.project }),
-    input("Owner", { name: "owner", value: query.owner }),
-    input("Host", { name: "host", value: query.host }),
+    inputs(query, "Project", "Owner", "Host"),
     select("State", "state", STATES, query.state),
   ];
   /** @param {Labels} asked */

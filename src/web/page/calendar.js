@@ -3,7 +3,7 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { linkTo, minute, note, troubleBadge } from "./widgets.js";
+import { legendOf, linkTo, minute, named, note, troubleBadge } from "./widgets.js";
 
 /** @typedef {import("./axis.js").Axis} Axis */
 
@@ -101,14 +101,14 @@ function barRow(bar, host, axis, marked) {
   const label = [
     el("bdi", { class: "who" }, isOwned ? (name ?? "Someone else") : UNOWNED[kind]),
     ` · ${cards ? amount : "no card"}`,
-    project && note(" · ", el("bdi", {}, project)),
+    project && note(" · ", named(project)),
   ];
   const detail = [
     bar.arrives && "moving here, ",
     KINDS[kind],
     timeText(bar, axis.now),
-    !isOwned && name && [": ", el("bdi", {}, name)],
-    bar.booking && [", from the booking ", el("bdi", {}, bar.booking)],
+    !isOwned && name && [": ", named(name)],
+    bar.booking && [", from the booking ", named(bar.booking)],
   ];
   const isCut = !until || new Date(until) > axis.end;
   const shape = el("span", { class: `bar ${kind}${isCut ? " cut" : ""}` });
@@ -166,14 +166,12 @@ function freeRow({ name, conditions, cards, free }, axis) {
 export function legend(hosts) {
   const shown = new Set(hosts.flatMap(({ bars }) => bars.map(({ kind }) => `${kind}`)));
   const keys = Object.entries(KINDS).map(
-    ([kind, text]) => shown.has(kind) && el("li", {}, el("span", { class: `bar ${kind}` }), text),
+    ([kind, text]) => shown.has(kind) && [el("span", { class: `bar ${kind}` }), text],
   );
-  const hint = el(
-    "li",
-    {},
+  return legendOf([
+    ...keys,
     "A thicker bar takes more of its host. Only whole cards count as free.",
-  );
-  return el("ul", { class: "legend", "aria-hidden": "true" }, keys, hint);
+  ]);
 }
 
 /**

@@ -3,7 +3,7 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { figure, link, note, stackingTable } from "./widgets.js";
+import { figure, legendOf, link, named, note, stackingTable } from "./widgets.js";
 
 /** @param {ModelSummary} row */
 export const isGpu = (row) => row.type.toLowerCase() === "gpu";
@@ -66,7 +66,7 @@ const PARTS = [
 
 /** @param {ModelSummary} row */
 function modelName(row) {
-  return el("span", { class: "name" }, row.model ?? "unknown", !isGpu(row) && note(` ${row.type}`));
+  return [named(row.model ?? "unknown"), !isGpu(row) && note(` ${row.type}`)];
 }
 
 /** @param {ModelSummary} row */
@@ -88,12 +88,9 @@ const TERMS = [
 /** @param {Fleet} fleet */
 export function capacityTable(fleet) {
   const gpusFirst = [...fleet.models].sort((a, b) => Number(isGpu(b)) - Number(isGpu(a)));
-  const keys = PARTS.map(([style, words]) =>
-    el("li", {}, el("span", { class: `swatch ${style}` }), words),
-  );
   const terms = TERMS.map(([term, meaning]) => [el("b", {}, term), ` ${meaning} `]);
   return [
-    el("ul", { class: "legend", "aria-hidden": "true" }, keys),
+    legendOf(PARTS.map(([style, words]) => [el("span", { class: `swatch ${style}` }), words])),
     el(
       "div",
       { class: "capacity" },

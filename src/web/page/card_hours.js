@@ -6,18 +6,19 @@ import { el, replace } from "./dom.js";
 import * as format from "./format.js";
 import { filterBar, select, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
-import { axisTop, exactHours, plot } from "./plot.js";
+import { axisTop, plot } from "./plot.js";
 import {
   about,
   button,
-  code,
   emptyState,
   folded,
   moment,
   note,
   rangePager,
+  remark,
   section,
   table,
+  withCommands,
 } from "./widgets.js";
 
 const PAGE_USERS = 50;
@@ -52,7 +53,7 @@ function seriesOf({ users, user_count, days_of_others }, by) {
  */
 function caption(name, hours) {
   const sum = hours.reduce((a, b) => a + b, 0);
-  return [el("strong", {}, name), " ", note(`${exactHours(sum)} card-hours`)];
+  return [el("strong", {}, name), " ", note(`${format.hours(sum)} card-hours`)];
 }
 
 /**
@@ -83,7 +84,7 @@ function dayTable(history, by, days) {
   /** @type {Column<Day>[]} */
   const columns = series.map(({ name, hours }) => [
     name(),
-    (day) => exactHours(hours[days.indexOf(day)] ?? 0),
+    (day) => format.hours(hours[days.indexOf(day)] ?? 0),
     "number",
   ]);
   return table("Card-hours by day", [...days].reverse(), [
@@ -107,14 +108,13 @@ function userTable({ users, user_count }, by) {
       rangePager(page, by.noun, turnTo),
       table(`Card-hours by ${by.noun}`, rows, [
         ["Name", ({ name }) => by.nameOf(name)],
-        ["Card-hours", ({ hours }) => exactHours(hours), "number"],
+        ["Card-hours", ({ hours }) => format.hours(hours), "number"],
       ]),
       end === users.length &&
         end < user_count &&
         about(
           `${format.number(user_count - end)} more are left out. `,
-          code("berth usage"),
-          " lists all.",
+          withCommands("`berth usage` lists all."),
         ),
     ]);
   }
@@ -164,21 +164,19 @@ export function cardHours(query, scope, breakdown) {
       button("Earlier", () => turnTo(dateOf(from, -1))),
       button("Later", !endsToday && (() => turnTo(later < dateOf(at) ? later : undefined))),
     );
-    const remark = el(
-      "p",
-      { class: "note" },
+    const footnote = remark(
       "Days and months begin at midnight UTC. ",
       endsToday && "Today is still running, so its bar is hatched. ",
       ["Counted at ", moment(at), " your time. "],
       button("Count again", () => panel.refresh()),
     );
     if (history.user_count === 0) {
-      return [head, emptyState("No card-hours in these days", "Try a longer span."), remark];
+      return [head, emptyState("No card-hours in these days", "Try a longer span."), footnote];
     }
     return [
       head,
       plots(history, by, marked),
-      remark,
+      footnote,
       folded("The figures by day", dayTable(history, by, marked)),
       folded(`The figures by ${by.noun}`, userTable(history, by)),
     ];

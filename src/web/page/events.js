@@ -3,10 +3,19 @@
 import { addressOf } from "./address.js";
 import { get } from "./api.js";
 import { el } from "./dom.js";
-import { input, select } from "./forms.js";
+import { inputs, select } from "./forms.js";
 import { Panel } from "./panel.js";
 import { listing, viewOf } from "./view.js";
-import { emptyState, link, linkTo, moment, note, section, stackingTable } from "./widgets.js";
+import {
+  emptyState,
+  link,
+  linkTo,
+  moment,
+  note,
+  section,
+  stackingTable,
+  subnote,
+} from "./widgets.js";
 
 const RECENT_EVENTS = 10;
 const LIMITS = { 100: "100", 500: "500", 1000: "1,000" };
@@ -80,10 +89,7 @@ function eventTable(events) {
     ["Host", ({ host }) => linkTo("host", host)],
     ["Project", ({ project }) => project],
     ["By", ({ actor }) => actor],
-    [
-      "Detail",
-      ({ detail, reason }) => [detail, reason && el("div", {}, note(`Reason: ${reason}`))],
-    ],
+    ["Detail", ({ detail, reason }) => [detail, reason && subnote(`Reason: ${reason}`)]],
   ]);
 }
 
@@ -104,15 +110,10 @@ export function recentEvents(subject) {
   return { element: section("Recent events", panel.element), refresh: () => panel.refresh() };
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function eventsView(query) {
   const fields = [
-    input("Allocation", { name: "allocation", value: query.allocation }),
-    input("Host", { name: "host", value: query.host }),
-    input("Project", { name: "project", value: query.project }),
+    inputs(query, "Allocation", "Host", "Project"),
     select("Newest", "limit", LIMITS, query.limit),
   ];
   const hint = "Every change is recorded here. Filters match whole names.";

@@ -76,10 +76,7 @@ function answerPanel(values, answered) {
   return new Panel(load, (answer) => drawAnswer(answer, values));
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function fitView(query) {
   const draft = draftFor(query);
   const fields = el("fieldset", {}, requestFields(draft.typed));

@@ -7,7 +7,19 @@ import { commandBox } from "./command.js";
 import { el } from "./dom.js";
 import { understood } from "./fit_request.js";
 import * as format from "./format.js";
-import { badge, emptyState, link, linkTo, minute, note, section, table } from "./widgets.js";
+import {
+  badge,
+  emptyState,
+  folded,
+  link,
+  linkTo,
+  minute,
+  named,
+  note,
+  remark,
+  section,
+  table,
+} from "./widgets.js";
 
 const LISTED_STEPS = 10;
 
@@ -39,12 +51,21 @@ function rankingTable({ candidates }) {
     ({ scores }) => format.number(scores[name] ?? 0),
     "number note",
   ]);
-  return table("Ranking", candidates, [
-    ["Rank", (_, index) => `${index + 1}`, "number slim"],
-    ["Host", ({ host }) => linkTo("host", host)],
-    ["Cards", ({ devices }) => grantList(devices)],
-    ...scorers.filter(([, cell]) => new Set(candidates.map(cell)).size > 1),
-  ]);
+  /** @type {Column<Candidate>} */
+  const hostColumn = ["Host", ({ host }) => linkTo("host", host)];
+  const telling = scorers.filter(([, cell]) => new Set(candidates.map(cell)).size > 1);
+  return [
+    table("Ranking", candidates, [
+      ["Rank", (_, index) => `${index + 1}`, "number slim"],
+      hostColumn,
+      ["Cards", ({ devices }) => grantList(devices)],
+    ]),
+    telling.length > 0 &&
+      folded(
+        "The policy's scores behind this order",
+        table("Scores", candidates, [hostColumn, ...telling]),
+      ),
+  ];
 }
 
 /**
@@ -54,7 +75,7 @@ function rankingTable({ candidates }) {
 function reasonTable(rejections, failures) {
   return table("Reasons", rejections, [
     ["Hosts", ({ hosts }) => format.number(hosts), "number slim"],
-    ["Why not", ({ predicate }, i) => failures?.[i] ?? ["rule ", el("bdi", {}, predicate)]],
+    ["Why not", ({ predicate }, i) => failures?.[i] ?? ["rule ", named(predicate)]],
     ["Nearest miss", ({ example }) => example],
   ]);
 }
@@ -74,9 +95,7 @@ function planSteps({ moves, evictions, minimal }) {
       { class: "steps" },
       steps.slice(0, LISTED_STEPS).map((step) => el("li", {}, step)),
     ),
-    el(
-      "p",
-      { class: "note" },
+    remark(
       steps.length > LISTED_STEPS && `And ${format.number(steps.length - LISTED_STEPS)} more. `,
       minimal ? "No cheaper plan exists." : "A cheaper plan may exist.",
       " This command shows the plan. Add --apply to start it.",

@@ -7,7 +7,7 @@ import * as format from "./format.js";
 import { hostMap } from "./map.js";
 import { Panel } from "./panel.js";
 import { viewOf } from "./view.js";
-import { emptyState, link, notices, section, withCommands } from "./widgets.js";
+import { emptyState, link, notices, section } from "./widgets.js";
 
 /** @param {FleetRemarks} remarks */
 function demandNotice({ waiters, free_but_kept: kept }) {
@@ -29,7 +29,7 @@ function demandNotice({ waiters, free_but_kept: kept }) {
 function drawSummary([fleet, remarks]) {
   if (fleet.hosts === 0) {
     const how = "Run `berth-agent` on each host, or register them with `berth import FILE`.";
-    return emptyState("No hosts yet", withCommands(how));
+    return emptyState("No hosts yet", how);
   }
   return [
     totals(fleet, remarks.conditions),
@@ -38,10 +38,7 @@ function drawSummary([fleet, remarks]) {
   ];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function fleetView(query) {
   const load = () => Promise.all([get("v1/fleet"), get("ui/data/conditions")]);
   return viewOf({ title: "Fleet" }, new Panel(load, drawSummary), hostMap(query));

@@ -4,6 +4,10 @@ export const DAY_MS = 86_400_000;
 
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const thousandths = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const hundredths = new Intl.NumberFormat("en", {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 2,
+});
 // Swedish spells dates as ISO 8601 does.
 const localTime = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
 
@@ -12,6 +16,9 @@ export const number = (value) => decimal.format(value).replace(/^-0$/, "0");
 
 /** @param {number} value */
 export const exact = (value) => thousandths.format(value);
+
+/** @param {number} value as exact as `berth usage` prints it */
+export const hours = (value) => hundredths.format(value);
 
 /**
  * Cards that are left, rounded down, so that 0.96 of one does not pass for a whole.

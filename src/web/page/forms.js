@@ -14,6 +14,17 @@ export function input(label, attributes) {
 }
 
 /**
+ * Fields that are named as their labels.
+ *
+ * @param {Labels} values
+ * @param {string[]} labels
+ */
+export const inputs = (values, ...labels) =>
+  labels.map((label) =>
+    input(label, { name: label.toLowerCase(), value: values[label.toLowerCase()] }),
+  );
+
+/**
  * @param {string} label
  * @param {string} name
  * @param {Record<string, string>} choices the text for each value

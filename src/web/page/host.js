@@ -13,10 +13,12 @@ import { viewOf } from "./view.js";
 import {
   badge,
   facts,
+  lines,
   link,
   meter,
-  moment,
   note,
+  notices,
+  periodText,
   section,
   troubleBadge,
   withCommands,
@@ -33,7 +35,7 @@ const MOST_ALLOCATIONS = 500;
 function usage(allocated, capacity, overcommit, spell) {
   const whole = capacity * overcommit;
   return [
-    whole > 0 && meter((100 * allocated) / whole),
+    whole > 0 && meter(allocated, whole),
     `${spell(allocated)} of ${spell(whole)}`,
     overcommit !== 1 && note(` overcommitted ×${overcommit}`),
   ];
@@ -58,21 +60,14 @@ function hostFacts({ host, conditions }) {
 }
 
 /** @param {HostView} view */
-function conditionList({ host, conditions }) {
-  const items = conditions.map(({ label, fault, since, from, until, reason, advice }) =>
-    el(
-      "li",
-      { class: fault && "grave" },
-      el("strong", {}, format.capitalized(label)),
-      since && [" since ", moment(since)],
-      from && [" from ", moment(from)],
-      until && [" until ", moment(until)],
-      reason && [": ", el("bdi", {}, reason)],
-      el("div", {}, withCommands(advice, { HOST: host.name })),
-    ),
+const conditionList = ({ host, conditions }) =>
+  notices(
+    conditions.map((one) => [
+      el("strong", { class: one.fault && "grave" }, format.capitalized(one.label)),
+      periodText(one),
+      lines(withCommands(one.advice, { HOST: host.name })),
+    ]),
   );
-  return items.length > 0 && el("ul", { class: "conditions" }, items);
-}
 
 /** @param {{found: [HostView, AllocationPage]} | Ending} data */
 function draw(data) {
@@ -95,10 +90,7 @@ function draw(data) {
   ];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function hostView({ name = "" }) {
   const load = () =>
     Promise.all([

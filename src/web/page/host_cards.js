@@ -11,18 +11,16 @@ import {
   linkTo,
   meter,
   minute,
-  moment,
   named,
   note,
+  periodText,
   stackingTable,
+  subnote,
   troubleBadge,
   withCommands,
 } from "./widgets.js";
 
 /** @typedef {Device & {card: Card, users: {allocation: Allocation, grant: Grant}[]}} Row */
-
-/** @param {Child[]} text */
-const line = (...text) => el("div", {}, note(text));
 
 /**
  * No share can have what is reserved, so with it a card would look larger than it is.
@@ -56,7 +54,7 @@ function fill(device, isAvailable) {
     isByMemory && held_cores_percent && `${held_cores_percent}% of cores`,
     slots,
   ];
-  return [gauge, format.size(held_mib), line(limits.filter(Boolean).join(", "))];
+  return [gauge, format.size(held_mib), subnote(limits.filter(Boolean).join(", "))];
 }
 
 /**
@@ -85,7 +83,6 @@ function health(device, view) {
     unknown_holder: strangers(device),
   };
   const { bars } = device.card;
-  const { window } = device;
   return [
     isOutOfTouch(view) ? badge("not known", "warn") : bars.length === 0 && badge("healthy", "good"),
     bars.map((bar) =>
@@ -95,15 +92,10 @@ function health(device, view) {
         troubleBadge(bar),
         " ",
         details[bar.name],
-        line(withCommands(bar.advice, { HOST: view.host.name, DEVICE: device.id })),
+        subnote(withCommands(bar.advice, { HOST: view.host.name, DEVICE: device.id })),
       ),
     ),
-    window &&
-      line(
-        ["Maintenance from ", moment(window.from)],
-        window.until && [" until ", moment(window.until)],
-        window.reason && `: ${window.reason}`,
-      ),
+    device.window && subnote("Maintenance", periodText(device.window)),
   ];
 }
 
@@ -114,7 +106,7 @@ function keptLine({ kept_for: kind, kept_name: name, kept_from: from }) {
     : kind === "booking"
       ? ["the booking ", link(timelineOf(name, from, new Date()), name, "name")]
       : linkTo("allocation", name);
-  return line("kept for ", who, from && new Date(from) > new Date() && [" from ", minute(from)]);
+  return subnote("kept for ", who, from && new Date(from) > new Date() && [" from ", minute(from)]);
 }
 
 /** @param {Row} device */
@@ -134,8 +126,8 @@ function heldBy({ card, users }) {
         evicted_by && note(" must leave"),
       ),
     ),
-    unseenHolders > 0 && line(`${unseenHolders} not shown`),
-    unseenWaiters > 0 && line(`${unseenWaiters} waiting, not shown`),
+    unseenHolders > 0 && subnote(`${unseenHolders} not shown`),
+    unseenWaiters > 0 && subnote(`${unseenWaiters} waiting, not shown`),
     card.kept_for && keptLine(card),
   ];
 }
@@ -143,7 +135,7 @@ function heldBy({ card, users }) {
 /** @param {Device} device */
 function identity({ id, pci_address, numa_node }) {
   const place = [pci_address !== id && pci_address, numa_node !== undefined && `NUMA ${numa_node}`];
-  return [el("code", {}, id), line(place.filter(Boolean).join(", "))];
+  return [el("code", {}, id), subnote(place.filter(Boolean).join(", "))];
 }
 
 /** @param {Device} device */

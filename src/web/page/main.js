@@ -19,20 +19,22 @@ import { timelineView } from "./timeline.js";
 
 const REFRESH_MS = 10_000;
 
-/** @type {Map<string, {open: (query: Labels) => View, tab: string}>} */
-const VIEWS = new Map([
-  ["host", { open: hostView, tab: "#fleet" }],
-  ["allocations", { open: allocationsView, tab: "#allocations" }],
-  ["allocation", { open: allocationView, tab: "#allocations" }],
-  ["queue", { open: queueView, tab: "#queue" }],
-  ["timeline", { open: timelineView, tab: "#timeline" }],
-  ["projects", { open: projectsView, tab: "#projects" }],
-  ["project", { open: projectView, tab: "#projects" }],
-  ["rules", { open: rulesView, tab: "#rules" }],
-  ["events", { open: eventsView, tab: "#events" }],
-  ["fit", { open: fitView, tab: "#fit" }],
-]);
-const FLEET = { open: fleetView, tab: "#fleet" };
+/** @type {Record<string, (query: Labels) => View>} */
+const VIEWS = {
+  fleet: fleetView,
+  host: hostView,
+  allocations: allocationsView,
+  allocation: allocationView,
+  queue: queueView,
+  timeline: timelineView,
+  projects: projectsView,
+  project: projectView,
+  rules: rulesView,
+  events: eventsView,
+  fit: fitView,
+};
+/** @type {Labels} of the views that have none of their own */
+const TABS = { host: "fleet", allocation: "allocations", project: "projects" };
 
 const main = fixture("view");
 const live = /** @type {HTMLInputElement} */ (fixture("live"));
@@ -62,8 +64,8 @@ function show(view, tab) {
 
 function openAddress() {
   const { view, query } = readAddress();
-  const { open, tab } = VIEWS.get(view) ?? FLEET;
-  show(open(query), tab);
+  const open = Object.hasOwn(VIEWS, view) && VIEWS[view];
+  show((open || fleetView)(query), `#${open ? (TABS[view] ?? view) : "fleet"}`);
 }
 
 function refresh() {

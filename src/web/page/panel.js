@@ -93,12 +93,13 @@ export class Panel {
     if (failedWith(error, "not_found")) {
       this.#shown = null;
       this.#alert.replaceChildren();
-      replace(this.#body, emptyState("Not found", detailOf(error)));
+      replace(this.#body, emptyState("Not found", [detailOf(error)]));
     } else if (this.#shown) {
       behind.set(this, { cause: detailOf(error).replace(/\.?$/, "."), at: this.#shown.at });
     } else {
       this.#body.replaceChildren();
-      const retry = !failedWith(error, "invalid") && (() => this.refresh());
+      const isFinal = failedWith(error, "invalid") || failedWith(error, "forbidden");
+      const retry = !isFinal && (() => this.refresh());
       showProblem(this.#alert, detailOf(error), retry);
     }
   }

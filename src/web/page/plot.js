@@ -1,16 +1,10 @@
 // Card-hours as a bar for each day.
 
 import { el, withPart } from "./dom.js";
+import * as format from "./format.js";
 
 const ROUND_TOPS = [1, 2, 3, 4, 6, 8, 10];
 const tick = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, notation: "compact" });
-const hundredths = new Intl.NumberFormat("en", {
-  minimumFractionDigits: 2,
-  maximumFractionDigits: 2,
-});
-
-/** @param {number} hours as exact as `berth usage` prints them */
-export const exactHours = (hours) => hundredths.format(hours);
 
 /**
  * The round number at the top of an axis on which all these fit.
@@ -32,11 +26,11 @@ export function axisTop(values) {
 export function plot(caption, days, hours, top = axisTop(hours)) {
   const bars = days.map(({ date, isRunning }, i) => {
     const value = hours[i] ?? 0;
-    const title = `${date}: ${exactHours(value)} card-hours${isRunning ? " so far" : ""}`;
+    const title = `${date}: ${format.hours(value)} card-hours${isRunning ? " so far" : ""}`;
     return withPart(el("span", { title, class: isRunning && "running" }), (100 * value) / top);
   });
   const peak = Math.max(...hours);
-  const label = `A bar for each day. The highest is ${exactHours(peak)} card-hours.`;
+  const label = `A bar for each day. The highest is ${format.hours(peak)} card-hours.`;
   const last = days.at(-1);
   const dates = [days[0], days[Math.floor(days.length / 2)], last].map((day) =>
     el("span", {}, day?.isRunning ? "today, so far" : day?.date),

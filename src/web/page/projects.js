@@ -7,7 +7,6 @@ import { el } from "./dom.js";
 import * as format from "./format.js";
 import { input, select } from "./forms.js";
 import { Panel } from "./panel.js";
-import { exactHours } from "./plot.js";
 import { budgetRenewal, limitList, pressureBadge, quotaSource, quotaText } from "./quota.js";
 import { listing, viewOf } from "./view.js";
 import {
@@ -17,6 +16,7 @@ import {
   named,
   note,
   rangePager,
+  remark,
   section,
   stackingTable,
   withCommands,
@@ -49,7 +49,7 @@ const FIGURES = [
   ["Allocations", (p) => countLink("allocations", p.name, p.allocations)],
   ["Waiters", (p) => countLink("queue", p.name, p.waiters)],
   ["Cards in use", (p) => format.taken(p.cards)],
-  ["Card-hours this month", (p) => exactHours(p.hours_this_month)],
+  ["Card-hours this month", (p) => format.hours(p.hours_this_month)],
 ];
 
 /** @param {boolean} byModel */
@@ -63,7 +63,7 @@ function breakdown(byModel) {
 function footnote(projects) {
   const isAhead = projects.some(({ quota }) => quota?.limits.some(({ ahead }) => ahead > 0));
   const isShared = projects.some(({ cards, quota }) => cards % 1 && quota);
-  return (isAhead || isShared) && el("p", { class: "note" }, isAhead && AHEAD, isShared && SHARES);
+  return (isAhead || isShared) && remark(isAhead && AHEAD, isShared && SHARES);
 }
 
 /** @param {Project[]} projects */
@@ -83,7 +83,7 @@ function drawList({ projects, matched, limited, total }, { skip }, turnTo) {
   if (total === 0) {
     const how =
       "Name one with `berth place ID --gpus 1 --project NAME`, and limit it with `berth quota set NAME --cards 8`.";
-    return emptyState("No projects yet", withCommands(how));
+    return emptyState("No projects yet", how);
   }
   if (matched === 0) {
     const why = "One that has been idle for months, without a quota, is only in the card-hours.";
@@ -106,16 +106,10 @@ function drawList({ projects, matched, limited, total }, { skip }, turnTo) {
 function draw(page, asked, turnTo) {
   const fallback = page.default_quota;
   const lead = "Each project without a quota of its own gets a copy of the default: ";
-  return [
-    drawList(page, asked, turnTo),
-    fallback && el("p", { class: "note" }, lead, quotaText(fallback)),
-  ];
+  return [drawList(page, asked, turnTo), fallback && remark(lead, quotaText(fallback))];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function projectsView(query) {
   const fields = [
     input("Search", { name: "search", type: "search", value: query.search }),
@@ -164,7 +158,6 @@ function drawProject(project) {
  * Without a name, it is the work that has no project.
  *
  * @param {Labels} query
- * @returns {View}
  */
 export function projectView(query) {
   const { name } = query;

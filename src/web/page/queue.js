@@ -7,7 +7,7 @@ import { get, getTimed } from "./api.js";
 import { timelineOf } from "./calendar.js";
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { input } from "./forms.js";
+import { inputs } from "./forms.js";
 import { requestText } from "./request_text.js";
 import { listing, viewOf } from "./view.js";
 import {
@@ -19,6 +19,7 @@ import {
   linksTo,
   linkTo,
   minute,
+  named,
   note,
   rangePager,
   section,
@@ -51,7 +52,7 @@ const requestColumns = (now) => [
   [
     "Allocation",
     ({ id, request: { project } }) =>
-      lines(linkTo("allocation", id), project && note("project ", el("bdi", {}, project))),
+      lines(linkTo("allocation", id), project && note("project ", named(project))),
   ],
   [
     "Asks for",
@@ -63,7 +64,7 @@ const requestColumns = (now) => [
             ? `for ${format.duration(request.lease_seconds)}`
             : "no lease given",
           request.priority ? `, priority ${format.number(request.priority)}` : "",
-          request.booking && [", from the booking ", el("bdi", {}, request.booking)],
+          request.booking && [", from the booking ", named(request.booking)],
         ),
       ),
   ],
@@ -173,12 +174,9 @@ function draw(queue, { project, skip }, turnTo) {
   ];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function queueView(query) {
-  const fields = [input("Project", { name: "project", value: query.project })];
+  const fields = inputs(query, "Project");
   const purpose = "Who waits for cards, when each should start, and what is in the way.";
   return viewOf({ title: "Queue", purpose }, listing(fields, { skip: query.skip }, load, draw));
 }

@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { badge, meter, moment, note } from "./widgets.js";
+import { badge, meter, moment, named, note, subnote } from "./widgets.js";
 
 /** @type {Record<string, [name: string, amount: (value: number) => string]>} */
 const AMOUNTS = {
@@ -40,11 +40,11 @@ function limitLine(limit, quota) {
   return el(
     "li",
     { class: pressure },
-    meter(most ? (100 * (used + ahead)) / most : used && 100),
+    meter(used + ahead, most),
     el(
       "span",
       {},
-      [el("bdi", {}, name), `: ${amount(used)} of ${amount(most)}`],
+      [named(name), `: ${amount(used)} of ${amount(most)}`],
       ahead > 0 && `, and ${amount(ahead)} ahead`,
       pressure !== "below" && [" ", badge(mark, pressure === "over" ? "bad" : "warn")],
     ),
@@ -54,43 +54,38 @@ function limitLine(limit, quota) {
 /** @param {Quota | undefined} quota */
 export function limitList(quota) {
   if (!quota?.limits.length) return note("none");
-  const lines = quota.limits.map((limit) => limitLine(limit, quota));
-  return el("ul", { class: "limits" }, lines);
+  const items = quota.limits.map((limit) => limitLine(limit, quota));
+  return el("ul", { class: "limits" }, items);
 }
 
-/**
- * @param {Quota} quota
- * @returns {[string, string][]}
- */
-function termsOf({ max_priority, max_lease_seconds, default_lease_seconds, weight }) {
-  /** @type {[string, string | false][]} */
-  const terms = [
-    ["highest priority", typeof max_priority === "number" && format.number(max_priority)],
-    ["longest lease", !!max_lease_seconds && format.duration(max_lease_seconds)],
-    ["default lease", !!default_lease_seconds && format.duration(default_lease_seconds)],
-    ["weight in the queue", weight !== undefined && format.exact(weight)],
-  ];
-  return terms.flatMap(([name, value]) => (value ? [[name, value]] : []));
-}
-
-/** @param {[string, string][]} pairs */
-const listed = (pairs) => pairs.map(([name, value]) => `${name}: ${value}`).join(" · ");
+/** @param {Quota} quota */
+const termsOf = ({
+  max_priority,
+  max_lease_seconds: longest,
+  default_lease_seconds: usual,
+  weight,
+}) =>
+  [
+    typeof max_priority === "number" && `highest priority: ${format.number(max_priority)}`,
+    longest && `longest lease: ${format.duration(longest)}`,
+    usual && `default lease: ${format.duration(usual)}`,
+    weight !== undefined && `weight in the queue: ${format.exact(weight)}`,
+  ].filter(Boolean);
 
 /** @param {Quota | undefined} quota */
 export function quotaSource(quota) {
   if (!quota) return note("none");
-  const terms = listed(termsOf(quota));
-  return [quota.inherited ? "the default" : "its own", terms && el("div", {}, note(terms))];
+  const terms = termsOf(quota).join(" · ");
+  return [quota.inherited ? "the default" : "its own", terms && subnote(terms)];
 }
 
 /** @param {Quota} quota */
 export function quotaText(quota) {
-  /** @type {[string, string][]} */
   const limits = quota.limits.map((limit) => {
     const [name, amount] = wordsFor(limit, quota);
-    return [name, amount(limit.most)];
+    return `${name}: ${amount(limit.most)}`;
   });
-  return listed([...limits, ...termsOf(quota)]) || "no limits";
+  return [...limits, ...termsOf(quota)].join(" · ") || "no limits";
 }
 
 /** @param {Quota | undefined} quota */

@@ -26,7 +26,7 @@ function fullestUse({ per = "fleet", fullest, limit }) {
   if (!fullest) return note("No host offers it.");
   const { name, used } = fullest;
   return [
-    meter(limit ? (100 * used) / limit : used && 100),
+    meter(used, limit),
     `${format.number(used)} of ${format.number(limit)}`,
     per !== "fleet" && [" in ", per === "host" ? linkTo("host", name) : named(name)],
     used > limit && [" ", badge("over", "bad")],
@@ -39,7 +39,7 @@ function draw({ resources }) {
   const purpose = "A counted resource limits something that Berth cannot see, such as rack power. ";
   if (resources.length === 0) {
     const how = "An admin adds one with `berth resource set watts --limit 20000 --per rack`.";
-    return emptyState("No counted resources", withCommands(purpose + how));
+    return emptyState("No counted resources", purpose + how);
   }
   return [
     about(

@@ -2,18 +2,13 @@
 
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { folded, linksTo, linkTo, note, stackingTable } from "./widgets.js";
+import { folded, linksTo, linkTo, note, remark, stackingTable, withCommands } from "./widgets.js";
 
 const CLOSES_NOTHING = {
-  request:
-    "It closes no host or card, since it judges only the request. Which requests it will refuse " +
-    "cannot be known before they come.",
+  request: "It closes no host or card, since it judges only the request.",
   placement:
-    "It closes no host or card outright, since it judges the cards of an instance together. " +
-    "Where it stands in the way cannot be known without a request.",
-  prefer:
-    "It closes nothing, and nobody can break it: it only changes which host comes first. How " +
-    "often that decides cannot be known beforehand.",
+    "It closes no host or card outright, since it judges the cards of an instance together.",
+  prefer: "It closes nothing, and nobody can break it: it only changes which host comes first.",
 };
 
 /** @param {Child[]} text */
@@ -37,7 +32,7 @@ function closing(effect) {
   if (hosts.tried === 0) {
     return line(
       reads_request
-        ? "What it closes is not known: it had no host, or no request that it applies to, to be tried with."
+        ? "What it closes is not known: there was no host or request to try it with."
         : "There are no hosts for it to close.",
     );
   }
@@ -47,16 +42,10 @@ function closing(effect) {
       ["To some requests it closes ", closedText(effect, "closed"), ". "],
       ["To all that were tried it closes ", closedText(effect, "closed_to_all"), "."],
     ),
-    line(
-      note(
-        "It reads the request, so another may fare otherwise. It was tried with a plain request ",
-        "for one GPU, if it applies to that",
-        tried_with.length > 0 && [
-          ", and with the requests of ",
-          linksTo("allocation", tried_with, tried_with.length, Infinity),
-        ],
-        ".",
-      ),
+    remark(
+      "The result depends on the request. It was tried with a plain one for one GPU, if it applies to that",
+      tried_with.length > 0 && [", and with those of ", linksTo("allocation", tried_with)],
+      ".",
     ),
   ];
 }
@@ -70,18 +59,25 @@ function failing({ kind, failures }) {
       "p",
       { class: "fault" },
       `Its evaluation fails on ${format.counted(failures, kind === "card" ? "card" : "host")}, `,
-      `which ${outcome}. If a label is optional, test for it with `,
-      [el("code", {}, "has(host.labels.KEY)"), "."],
+      `which ${outcome}. `,
+      withCommands("If a label is optional, test for it with `has(host.labels.KEY)`."),
     )
   );
 }
 
 /**
- * @param {number} shown
+ * @param {string} summary
+ * @param {string} name
+ * @param {Finding[]} findings the first of `all`
  * @param {number} all
+ * @param {Column<Finding>[]} columns
  */
-const leftOut = (shown, all) =>
-  shown < all && line(note(`Only ${shown} of ${format.number(all)} are listed.`));
+function findingList(summary, name, findings, all, columns) {
+  const list = stackingTable(name, findings, [...columns, ["Why", ({ reason }) => reason]]);
+  const rest =
+    findings.length < all && remark(`Only ${findings.length} of ${format.number(all)} are listed.`);
+  return folded(summary, [list, rest], name);
+}
 
 /** @param {Effect} effect */
 function closureTable({ rule, kind, closures, hosts, cards, failures, reads_request }) {
@@ -96,9 +92,7 @@ function closureTable({ rule, kind, closures, hosts, cards, failures, reads_requ
     ]);
   }
   const all = kind === "prefer" ? failures : (kind === "card" ? cards : hosts).closed;
-  const name = `Closed by ${rule}`;
-  const list = stackingTable(name, closures, [...columns, ["Why", ({ reason }) => reason]]);
-  return folded("Where, and why", [list, leftOut(closures.length, all)], name);
+  return findingList("Where, and why", `Closed by ${rule}`, closures, all, columns);
 }
 
 /** @param {Finding} breach */
@@ -111,19 +105,16 @@ const holder = ({ allocation, instance }) => [
 function breaking({ rule, holders, breach_count, breaches }) {
   if (breach_count === 0) return holders > 0 && line("No holder breaks it.");
   const count = `${format.number(breach_count)} of ${format.counted(holders, "holder")}`;
-  const name = `Breaking ${rule}`;
-  const list = stackingTable(name, breaches, [
-    ["Allocation", holder],
-    ["Host", ({ host }) => linkTo("host", host)],
-    ["Why", ({ reason }) => reason],
-  ]);
   return [
     line(
       el("strong", {}, count),
       ` ${breach_count === 1 ? "breaks" : "break"} it. They keep their cards until they are moved `,
       "or released.",
     ),
-    folded("Which holders, and why", [list, leftOut(breaches.length, breach_count)], name),
+    findingList("Which holders, and why", `Breaking ${rule}`, breaches, breach_count, [
+      ["Allocation", holder],
+      ["Host", ({ host }) => linkTo("host", host)],
+    ]),
   ];
 }
 

@@ -12,18 +12,19 @@ import {
   badge,
   button,
   emptyState,
+  facts,
   joined,
   moment,
   named,
   note,
+  remark,
   section,
-  withCommands,
 } from "./widgets.js";
 
 const TRIED_ON_OPENING = 10;
 const EXAMPLE = `berth rule set small --request 'request.gpus <= 4' --message 'ask for 4 GPUs at most'`;
 
-/** @type {[kind: RuleKind, purpose: string][]} in the order in which they are asked */
+/** @type {[kind: RuleKind, lead: string][]} in the order in which they are asked */
 const KINDS = [
   ["request", "Refuses a request unless"],
   ["host", "Rules out a host unless"],
@@ -45,24 +46,21 @@ function chainsText({ chains }) {
 /**
  * @param {Rule} rule
  * @param {RuleKind} kind
- * @param {string} purpose
+ * @param {string} lead
  */
-function definition(rule, kind, purpose) {
+function definition(rule, kind, lead) {
   const { when, message, weight = 1 } = rule;
   const order = weight < 0 ? "lower comes first" : "higher comes first";
-  /** @type {[string, Child][]} */
-  const pairs = [
-    [purpose, expression(rule[kind] ?? "")],
+  return facts([
+    [lead, expression(rule[kind] ?? "")],
     ["Weight", kind === "prefer" && `${weight}: ${weight ? order : "it makes no difference"}`],
     ["Applies to", chainsText(rule) ?? (!when && "every request")],
     ["Applies only when", when && expression(when)],
     ["Message", message && named(message)],
-  ];
-  const items = pairs.map(([term, value]) => value && [el("dt", {}, term), el("dd", {}, value)]);
-  return el("dl", {}, items);
+  ]);
 }
 
-/** Trying a rule is long work for the server, so a tab asks about one at a time. */
+/** @type {Promise<unknown>} trying a rule is long work for the server, so they take turns */
 let lastTrial = Promise.resolve();
 
 /**
@@ -76,10 +74,7 @@ function tryRule(name, box) {
     const { effect } = await getOne("rules", name, { effect: "true" });
     return { effect, at: new Date().toISOString() };
   });
-  lastTrial = trial.then(
-    () => undefined,
-    () => undefined,
-  );
+  lastTrial = trial.catch(() => {});
   return trial;
 }
 
@@ -98,9 +93,7 @@ function effectBox(name, isWanted) {
       (trial) =>
         trial && [
           drawEffect(trial.effect),
-          el(
-            "p",
-            { class: "note" },
+          remark(
             ["Worked out at ", moment(trial.at), ". "],
             button("Work it out again", () => panel.refresh()),
           ),
@@ -123,7 +116,6 @@ async function fetchRules() {
   }
 }
 
-/** @returns {View} */
 export function rulesView() {
   /** @type {Map<string, HTMLElement> | undefined} by the rule's JSON, so a changed one has none */
   let effects;
@@ -138,10 +130,10 @@ export function rulesView() {
     }
     const before = effects;
     const now = (effects = new Map());
-    const ordered = KINDS.flatMap(([kind, purpose]) =>
-      rules.filter((rule) => kind in rule).map((rule) => ({ rule, kind, purpose })),
+    const ordered = KINDS.flatMap(([kind, lead]) =>
+      rules.filter((rule) => kind in rule).map((rule) => ({ rule, kind, lead })),
     );
-    const items = ordered.map(({ rule, kind, purpose }, i) => {
+    const items = ordered.map(({ rule, kind, lead }, i) => {
       const key = JSON.stringify(rule);
       now.set(key, before?.get(key) ?? effectBox(rule.name, !before && i < TRIED_ON_OPENING));
       const title = [
@@ -150,20 +142,20 @@ export function rulesView() {
         " ",
         badge(`${kind} rule`, "plain"),
       ];
-      const what = el("div", {}, el("h2", {}, title), definition(rule, kind, purpose));
+      const what = el("div", {}, el("h2", {}, title), definition(rule, kind, lead));
       return el("li", { class: "box" }, what, now.get(key));
     });
     if (items.length > 0) return el("ol", { class: "rules" }, items);
     const how = `An admin adds one with a command such as \`${EXAMPLE}\`. With \`--dry-run\` it only says what the rule would do.`;
-    return emptyState("This site has no rules of its own", withCommands(how));
+    return emptyState("This site has no rules of its own", how);
   }
 
   const counted = resources();
-  const aim =
+  const purpose =
     "A site's rules say where work may go. Each is shown with the hosts and cards that it closes, " +
     "and with the running work that breaks it.";
   return viewOf(
-    { title: "Rules", purpose: aim },
+    { title: "Rules", purpose },
     new Panel(fetchRules, draw),
     { element: section("Counted resources", counted.element), refresh: () => counted.refresh() },
     { element: chain },

@@ -3,7 +3,7 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { meter, note, troubleBadge } from "./widgets.js";
+import { legendOf, meter, note, troubleBadge } from "./widgets.js";
 
 const MODE_LETTERS = { exclusive: "", hami: "H", mig: "M", unlimited: "U", vgpu: "V" };
 
@@ -102,7 +102,7 @@ export function legend() {
       { name: "card", gpu: true, sharing: "exclusive", fill: 0, ...traits },
       { open: true, conditions: [], ...standing },
     );
-    return el("li", {}, key, text);
+    return [key, text];
   });
-  return el("ul", { class: "legend", "aria-hidden": "true" }, keys);
+  return legendOf(keys);
 }

@@ -20,7 +20,7 @@ import {
   rangePager,
   section,
   stackingTable,
-  withCommands,
+  subnote,
 } from "./widgets.js";
 
 const SHOW = { "": "All hosts", true: "Kept or in maintenance" };
@@ -35,7 +35,7 @@ function use({ drawers, drawer_count: count }) {
 
 /** @param {Booking} booking */
 function bookingState({ state, risk }) {
-  if (risk) return [badge("at risk", "bad"), el("div", {}, note(risk))];
+  if (risk) return [badge("at risk", "bad"), subnote(risk)];
   return badge(state, state === "active" ? "good" : "plain");
 }
 
@@ -107,14 +107,11 @@ function draw(timeline, asked, turnTo) {
   ];
   return [
     drawHosts(timeline, asked, turnTo),
-    section("Bookings", bookings || emptyState("None here", withCommands(how))),
+    section("Bookings", bookings || emptyState("None here", how)),
   ];
 }
 
-/**
- * @param {Labels} query
- * @returns {View}
- */
+/** @param {Labels} query */
 export function timelineView({ host, project, name, kept, days = "", skip, skip_bookings }) {
   const fields = [
     input("Host", { name: "host", value: host, placeholder: "a name, or a part" }),

@@ -30,7 +30,6 @@ interface Place {
 interface Fleet {
   hosts: number;
   hosts_by_state: Record<string, number>;
-  allocations: number;
   utilization_percent: Reading;
   models: ModelSummary[];
 }
@@ -79,13 +78,10 @@ interface MapHost {
   devices: MapDevice[];
 }
 
-interface MapDevice {
+interface MapDevice extends Pick<Card, "fill" | "waiting" | "kept_for"> {
   name: string;
   gpu: boolean;
   sharing: Sharing;
-  fill: number;
-  waiting?: number;
-  kept_for?: string;
   blocked?: string;
   faulty?: boolean;
   load?: number;
@@ -98,12 +94,10 @@ interface HostView {
   conditions: Condition[];
 }
 
-interface Condition extends Trouble {
+type Period = Partial<Record<"since" | "from" | "until" | "reason", string | null>>;
+
+interface Condition extends Trouble, Period {
   advice: string;
-  since?: string;
-  from?: string;
-  until?: string;
-  reason?: string;
 }
 
 interface Card {
@@ -150,7 +144,7 @@ interface Device {
   memory_reserved_mib: number;
   memory_allocated_mib: number;
   guests?: string[];
-  window?: { from: string; until?: string | null; reason?: string | null };
+  window?: Period;
   blocked: string | null;
   health_reason?: string;
   vgpus_most?: number;
@@ -196,7 +190,7 @@ interface Allocation {
   waiting_reason?: string;
   lease_ends_at: string | null;
   overdue: boolean;
-  queue?: { position: number; reason: string; start_estimate: string | null };
+  queue?: Turn;
   request: PlacementRequest;
   placements: Placement[];
   destination?: Placement[];
@@ -207,13 +201,13 @@ interface AllocationPage {
   next: string | null;
 }
 
-interface Waiter {
-  id: string;
+interface Turn {
   position: number;
   reason: string;
   start_estimate: string | null;
-  created_at: string;
-  request: PlacementRequest;
+}
+
+interface Waiter extends Turn, Pick<Allocation, "id" | "created_at" | "request"> {
   earmark: {
     from: string | null;
     placements: Placement[];

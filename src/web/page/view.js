@@ -4,7 +4,7 @@ import { readAddress, rememberQuery } from "./address.js";
 import { el } from "./dom.js";
 import { filterBar, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
-import { about, note } from "./widgets.js";
+import { about, named, note } from "./widgets.js";
 
 /**
  * @param {{title: string, kind?: string, purpose?: string}} head with a kind, the title is a name
@@ -12,7 +12,7 @@ import { about, note } from "./widgets.js";
  * @returns {View}
  */
 export function viewOf({ title, kind, purpose }, ...parts) {
-  const heading = el("h1", {}, kind ? [note(`${kind} `), el("bdi", {}, title)] : title);
+  const heading = el("h1", {}, kind ? [note(`${kind} `), named(title)] : title);
   return {
     title,
     content: [heading, purpose && about(purpose), parts.map((part) => part.element)],

@@ -12,10 +12,7 @@ import * as format from "./format.js";
 export const link = (href, text, style) => el("a", { href, class: style, "data-key": href }, text);
 
 /** @param {string} text that a user chose */
-export const named = (text) => el("span", { class: "name" }, text);
-
-/** @param {string} text */
-export const code = (text) => el("code", {}, text);
+export const named = (text) => el("bdi", { class: "name" }, text);
 
 /** @param {Child[]} parts each on a line of its own */
 export const lines = (...parts) => parts.map((part) => part && el("div", {}, part));
@@ -68,11 +65,26 @@ export function withCommands(text, names = {}) {
     .map((part, i) => (i % 2 ? el("code", {}, part.replace(/\b[A-Z]+\b/g, filled)) : part));
 }
 
-/** @param {number} percent */
-export const meter = (percent) => withPart(el("span", { class: "meter" }), percent);
+/** @param {number} used */
+export const meter = (used, whole = 100) =>
+  withPart(el("span", { class: "meter" }), used && (100 * used) / whole);
+
+/** @param {Child[]} keys */
+export const legendOf = (keys) =>
+  el(
+    "ul",
+    { class: "legend", "aria-hidden": "true" },
+    keys.map((key) => key && el("li", {}, key)),
+  );
 
 /** @param {Child[]} text */
 export const note = (...text) => el("span", { class: "note" }, text);
+
+/** @param {Child[]} text on a line of its own */
+export const subnote = (...text) => el("div", { class: "note" }, text);
+
+/** @param {Child[]} text */
+export const remark = (...text) => el("p", { class: "note" }, text);
 
 /** @param {Child[]} text on what a view or a section is for */
 export const about = (...text) => el("p", { class: "about" }, text);
@@ -93,12 +105,25 @@ export const moment = (stamp, end) =>
 /** @param {string} stamp of something planned, whose seconds tell nothing */
 export const minute = (stamp) => moment(stamp, -":00".length);
 
+/** @param {Period} period of a cordon, a silence or maintenance */
+export const periodText = ({ since, from, until, reason }) => [
+  since && [" since ", moment(since)],
+  from && [" from ", moment(from)],
+  until && [" until ", moment(until)],
+  reason && [": ", el("bdi", {}, reason)],
+];
+
 /**
  * @param {string} headline
- * @param {Child} advice
+ * @param {string | Child[]} advice a string may have `commands`
  */
 export const emptyState = (headline, advice) =>
-  el("div", { class: "empty" }, el("strong", {}, headline), el("p", {}, advice));
+  el(
+    "div",
+    { class: "empty" },
+    el("strong", {}, headline),
+    el("p", {}, Array.isArray(advice) ? advice : withCommands(advice)),
+  );
 
 /**
  * @param {string} heading
@@ -136,10 +161,10 @@ export function facts(pairs) {
  *
  * @param {string} term
  * @param {string} value
- * @param {Child} remark
+ * @param {Child} gloss
  */
-export function figure(term, value, remark) {
-  return el("div", {}, el("dt", {}, term), el("dd", {}, el("b", {}, value), note(remark)));
+export function figure(term, value, gloss) {
+  return el("div", {}, el("dt", {}, term), el("dd", {}, el("b", {}, value), note(gloss)));
 }
 
 /**
