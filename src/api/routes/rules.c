@@ -95,23 +95,15 @@ struct dry_run {
     struct audit *audit;
 };
 
-static enum job_progress begin_with(struct job *job,
-                                    bool (*choose_rules)(struct exchange *, struct audit *))
+static enum job_progress begin_dry_run(struct job *job)
 {
     struct exchange *exchange = job->exchange;
     struct audit *audit = ((struct dry_run *)job)->audit = audit_new(exchange->fleet, false);
     exchange->call.now = server_now(exchange->server);
-    return job_next_if(audit ? choose_rules(exchange, audit) : status_no_memory(&exchange->status));
-}
-
-static enum job_progress begin_dry_run(struct job *job)
-{
-    return begin_with(job, put);
-}
-
-static enum job_progress begin_stored(struct job *job)
-{
-    return begin_with(job, get_rule);
+    if (!audit)
+        return job_next_if(status_no_memory(&exchange->status));
+    return job_next_if(
+        (text_equal(exchange->route->method, "GET") ? get_rule : put)(exchange, audit));
 }
 
 static enum job_progress try_next(struct job *job)
@@ -141,7 +133,7 @@ static void end_dry_run(struct job *job, bool succeeded)
 static void route_get_rule(struct exchange *exchange)
 {
     static const struct job_type effect = {sizeof(struct dry_run),
-                                           {{.run = begin_stored}, {.run = try_next}},
+                                           {{.run = begin_dry_run}, {.run = try_next}},
                                            end_dry_run,
                                            .gives_way = true};
     bool with_effect = false;
