@@ -118,7 +118,7 @@ static bool digest_alike(const struct subject *subject, const void *a, const voi
 static void check_change(const struct subject *subject, const void *original, const void *changed,
                          const struct field_place *place)
 {
-    bool is_hidden = place->traits & FIELD_HIDDEN;
+    bool is_hidden = place->traits & (FIELD_HIDDEN | FIELD_IF_ASKED);
     bool is_transient =
         is_hidden ? place->traits & FIELD_TRANSIENT : strstr(place->path, ".telemetry.") != NULL;
     EXPECT(is_hidden || !show_alike(subject, original, changed, VIEW_SERVED));
