@@ -3,7 +3,7 @@
 import { addressOf } from "./address.js";
 import { el, withPart } from "./dom.js";
 import * as format from "./format.js";
-import { legendOf, linkTo, minute, named, note, troubleBadge } from "./widgets.js";
+import { legendOf, link, linkTo, minute, named, note, troubleBadge } from "./widgets.js";
 
 /** @typedef {import("./axis.js").Axis} Axis */
 
@@ -195,7 +195,7 @@ export function calendar(hosts, axis, { marked, addressAlone }) {
       { class: "lane" },
       freeRow(host, axis),
       bars.length > 0 && el("ul", { class: "bars" }, bars),
-      href && el("a", { href, class: "more", "data-key": href }, `${more} more on this host`),
+      href && link(href, `${more} more on this host`, "more"),
     );
   });
   return el(

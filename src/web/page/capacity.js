@@ -65,11 +65,6 @@ const PARTS = [
 ];
 
 /** @param {ModelSummary} row */
-function modelName(row) {
-  return [named(row.model ?? "unknown"), !isGpu(row) && note(` ${row.type}`)];
-}
-
-/** @param {ModelSummary} row */
 function stack(row) {
   const parts = PARTS.map(([style, , cards]) =>
     withPart(el("span", { class: style }), (100 * cards(row)) / row.total),
@@ -95,7 +90,7 @@ export function capacityTable(fleet) {
       "div",
       { class: "capacity" },
       stackingTable("Capacity by model", gpusFirst, [
-        ["Model", modelName],
+        ["Model", (row) => [named(row.model ?? "unknown"), !isGpu(row) && note(` ${row.type}`)]],
         ["Sharing", (row) => format.sharing(row.sharing), "unbroken"],
         ["Total", (row) => format.number(row.total), "number"],
         ["In use", (row) => format.taken(row.held_cards), "number"],

@@ -13,6 +13,7 @@ import {
   emptyState,
   folded,
   moment,
+  named,
   note,
   rangePager,
   remark,
@@ -25,6 +26,8 @@ const PAGE_USERS = 50;
 // Reading the history is long work for the server, and a day's sum changes slowly.
 const FRESH_MS = 300_000;
 const RETRY_MS = 60_000;
+/** @type {Breakdown} */
+const BY_MODEL = { noun: "model", nameOf: (name) => named(name || "unknown model") };
 const SPANS = { 7: "7 days", 30: "30 days", 90: "90 days", 365: "365 days" };
 
 /**
@@ -125,9 +128,9 @@ function userTable({ users, user_count }, by) {
 /**
  * @param {Labels} query
  * @param {Query} scope which project, if one
- * @param {(byModel: boolean) => Breakdown} breakdown
+ * @param {Breakdown["nameOf"]} projectLink
  */
-export function cardHours(query, scope, breakdown) {
+export function cardHours(query, scope, projectLink) {
   let to = query.to;
   let dueAt = 0;
   const chosen = query.days && Object.hasOwn(SPANS, query.days) ? query.days : "30";
@@ -152,7 +155,7 @@ export function cardHours(query, scope, breakdown) {
   /** @param {CardHours} history */
   function draw(history) {
     const { from, at, days: hours } = history;
-    const by = breakdown(history.by_model);
+    const by = history.by_model ? BY_MODEL : { noun: "project", nameOf: projectLink };
     const days = hours.map((_, i) => dateOf(from, i));
     const marked = days.map((date) => ({ date, isRunning: date === dateOf(at) }));
     const endsToday = days.includes(dateOf(at));
@@ -168,7 +171,7 @@ export function cardHours(query, scope, breakdown) {
       "Days and months begin at midnight UTC. ",
       endsToday && "Today is still running, so its bar is hatched. ",
       ["Counted at ", moment(at), " your time. "],
-      button("Count again", () => panel.refresh()),
+      button("Count again", panel.refresh),
     );
     if (history.user_count === 0) {
       return [head, emptyState("No card-hours in these days", "Try a longer span."), footnote];

@@ -107,7 +107,7 @@ export function recentEvents(subject) {
       events.length === RECENT_EVENTS && el("p", {}, link(href, "Earlier events")),
     ],
   );
-  return { element: section("Recent events", panel.element), refresh: () => panel.refresh() };
+  return { element: section("Recent events", panel.element), refresh: panel.refresh };
 }
 
 /** @param {Labels} query */

@@ -6,7 +6,7 @@ import { el, replace } from "./dom.js";
 import { drawAnswer } from "./fit_answer.js";
 import { requestFields, showFieldsOfMode, valuesIn } from "./fit_request.js";
 import * as format from "./format.js";
-import { input, onSubmit, showFaults, valuesOf } from "./forms.js";
+import { field, input, onSubmit, showFaults, valuesOf } from "./forms.js";
 import { Panel } from "./panel.js";
 import { viewOf } from "./view.js";
 import { button, emptyState } from "./widgets.js";
@@ -83,12 +83,7 @@ export function fitView(query) {
   const asJson = el("input", { type: "checkbox", id: "as-json", checked: draft.asJson });
   const json = el("textarea", { name: "json", rows: "16", spellcheck: "false" }, draft.typed.json);
   const refill = button("Start again from the form", () => void fillJson());
-  const editor = el(
-    "fieldset",
-    { class: "editor" },
-    el("label", { class: "field" }, el("span", {}, "Request"), json),
-    refill,
-  );
+  const editor = el("fieldset", { class: "editor" }, field("Request", json), refill);
   const name = { name: "name", placeholder: "my-workload", value: draft.typed.name };
   const actions = el(
     "div",

@@ -105,7 +105,7 @@ function planSteps({ moves, evictions, minimal }) {
 
 /** @param {FitStep} step */
 function wait({ position, start_estimate, detail }) {
-  if (!position) return ["Join the queue, and start at once", el("p", {}, note(sentence(detail)))];
+  if (!position) return ["Join the queue, and start at once", remark(sentence(detail))];
   return [
     `Wait as number ${format.number(position)} in the queue`,
     el(
@@ -159,7 +159,7 @@ function nextSteps(answer, asked) {
     );
   });
   if (items.length === 0) {
-    return answer.verdict && el("p", {}, note("No change to one field alone would make it fit."));
+    return answer.verdict && remark("No change to one field alone would make it fit.");
   }
   return section("What you can do", el("ul", { class: "next" }, items));
 }

@@ -4,14 +4,16 @@ import { el } from "./dom.js";
 
 const TYPING_PAUSE_MS = 150;
 
+/** @type {(label: string, control: Child) => HTMLElement} */
+export const field = (label, control) =>
+  el("label", { class: "field" }, el("span", {}, label), control);
+
 /**
  * @param {string} label
  * @param {Record<string, string | boolean | undefined>} attributes
  */
-export function input(label, attributes) {
-  const control = el("input", { autocomplete: "off", spellcheck: "false", ...attributes });
-  return el("label", { class: "field" }, el("span", {}, label), control);
-}
+export const input = (label, attributes) =>
+  field(label, el("input", { autocomplete: "off", spellcheck: "false", ...attributes }));
 
 /**
  * Fields that are named as their labels.
@@ -34,7 +36,7 @@ export function select(label, name, choices, chosen) {
   const options = Object.entries(choices).map(([value, text]) =>
     el("option", { value, selected: value === chosen }, text),
   );
-  return el("label", { class: "field" }, el("span", {}, label), el("select", { name }, options));
+  return field(label, el("select", { name }, options));
 }
 
 /** @param {HTMLFormElement} form */

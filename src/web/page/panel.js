@@ -59,9 +59,9 @@ export class Panel {
   }
 
   /** For the same question. If it fails, the old answer stays and is marked with its time. */
-  refresh() {
+  refresh = () => {
     if (this.element.ariaBusy !== "true") void this.#fetch();
-  }
+  };
 
   async #fetch() {
     const turn = ++this.#turn;
@@ -99,7 +99,7 @@ export class Panel {
     } else {
       this.#body.replaceChildren();
       const isFinal = failedWith(error, "invalid") || failedWith(error, "forbidden");
-      const retry = !isFinal && (() => this.refresh());
+      const retry = !isFinal && this.refresh;
       showProblem(this.#alert, detailOf(error), retry);
     }
   }

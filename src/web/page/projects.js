@@ -7,13 +7,13 @@ import { el } from "./dom.js";
 import * as format from "./format.js";
 import { input, select } from "./forms.js";
 import { Panel } from "./panel.js";
-import { budgetRenewal, limitList, pressureBadge, quotaSource, quotaText } from "./quota.js";
+import { limitList, pressureBadge, quotaSource, quotaText } from "./quota.js";
 import { listing, viewOf } from "./view.js";
 import {
   emptyState,
   facts,
   link,
-  named,
+  moment,
   note,
   rangePager,
   remark,
@@ -51,13 +51,6 @@ const FIGURES = [
   ["Cards in use", (p) => format.taken(p.cards)],
   ["Card-hours this month", (p) => format.hours(p.hours_this_month)],
 ];
-
-/** @param {boolean} byModel */
-function breakdown(byModel) {
-  /** @param {string} name */
-  const model = (name) => named(name || "unknown model");
-  return byModel ? { noun: "model", nameOf: model } : { noun: "project", nameOf: projectLink };
-}
 
 /** @param {Project[]} projects */
 function footnote(projects) {
@@ -119,7 +112,7 @@ export function projectsView(query) {
   const load = (asked) => get("ui/data/projects", { ...asked, limit: PAGE_PROJECTS });
   const list = listing(fields, { skip: query.skip }, load, draw);
   const purpose = "What each project holds and has used, against the limits of its quota.";
-  return viewOf({ title: "Projects", purpose }, list, cardHours(query, {}, breakdown));
+  return viewOf({ title: "Projects", purpose }, list, cardHours(query, {}, projectLink));
 }
 
 /** @param {Project} project */
@@ -142,7 +135,10 @@ function drawProject(project) {
     facts([
       ...FIGURES.map(([term, value]) => /** @type {[string, Child]} */ ([term, value(project)])),
       ["Quota", quotaSource(quota)],
-      ["Budget starts afresh", budgetRenewal(quota)],
+      [
+        "Budget starts afresh",
+        quota?.limits.some(({ on }) => on === "card_hours") && moment(quota.period_ends_at),
+      ],
     ]),
     section(
       "Limits",
@@ -164,5 +160,5 @@ export function projectView(query) {
   const scope = name ? { project: name } : { no_project: "true" };
   const load = async () => (await get("ui/data/projects", scope)).projects[0];
   const head = name ? { kind: "Project", title: name } : { title: NO_PROJECT };
-  return viewOf(head, new Panel(load, drawProject), cardHours(query, scope, breakdown));
+  return viewOf(head, new Panel(load, drawProject), cardHours(query, scope, projectLink));
 }

@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 import * as format from "./format.js";
-import { badge, meter, moment, named, note, subnote } from "./widgets.js";
+import { badge, meter, named, note, subnote } from "./widgets.js";
 
 /** @type {Record<string, [name: string, amount: (value: number) => string]>} */
 const AMOUNTS = {
@@ -87,7 +87,3 @@ export function quotaText(quota) {
   });
   return [...limits, ...termsOf(quota)].join(" · ") || "no limits";
 }
-
-/** @param {Quota | undefined} quota */
-export const budgetRenewal = (quota) =>
-  quota?.limits.some(({ on }) => on === "card_hours") && moment(quota.period_ends_at);

@@ -43,7 +43,7 @@ function closing(effect) {
       ["To all that were tried it closes ", closedText(effect, "closed_to_all"), "."],
     ),
     remark(
-      "The result depends on the request. It was tried with a plain one for one GPU, if it applies to that",
+      "The result depends on the request. It was tried with a plain request for one GPU, if it applies to that",
       tried_with.length > 0 && [", and with those of ", linksTo("allocation", tried_with)],
       ".",
     ),

@@ -95,7 +95,7 @@ function effectBox(name, isWanted) {
           drawEffect(trial.effect),
           remark(
             ["Worked out at ", moment(trial.at), ". "],
-            button("Work it out again", () => panel.refresh()),
+            button("Work it out again", panel.refresh),
           ),
         ],
     );
@@ -157,7 +157,7 @@ export function rulesView() {
   return viewOf(
     { title: "Rules", purpose },
     new Panel(fetchRules, draw),
-    { element: section("Counted resources", counted.element), refresh: () => counted.refresh() },
+    { element: section("Counted resources", counted.element), refresh: counted.refresh },
     { element: chain },
   );
 }

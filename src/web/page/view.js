@@ -49,5 +49,5 @@ export function listing(fields, page, load, draw) {
     void panel.reload();
   }
 
-  return { element: el("div", {}, filters, panel.element), refresh: () => panel.refresh() };
+  return { element: el("div", {}, filters, panel.element), refresh: panel.refresh };
 }
