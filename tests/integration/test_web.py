@@ -54,6 +54,8 @@ class Views(PageCase):
         self.click("small")
         self.expect("Allocation small")
         self.assertEqual(self.rows("Placements"), [["0", "a", "1× NVIDIA A100 (20 GiB)\ngpu0"]])
+        self.expect("Asks for\n1× GPU")
+        self.assert_fits_a_phone()
 
     def test_allocations_are_paged_and_filtered_and_events_come_newest_first(self):
         self.register(["a"])

@@ -7,6 +7,7 @@ import { drawEnding, foundOrEnded } from "./ending.js";
 import { recentEvents } from "./events.js";
 import * as format from "./format.js";
 import { Panel } from "./panel.js";
+import { requestText } from "./request_text.js";
 import { viewOf } from "./view.js";
 import {
   facts,
@@ -19,8 +20,8 @@ import {
   note,
   notices,
   section,
+  stackingTable,
   subnote,
-  table,
 } from "./widgets.js";
 
 /** @param {Grant[]} grants */
@@ -35,7 +36,7 @@ export function grantList(grants) {
  * @param {Placement[]} placements
  */
 export function placementTable(name, placements) {
-  return table(name, placements, [
+  return stackingTable(name, placements, [
     ["Instance", ({ instance }) => `${instance}`, "number slim"],
     ["Host", ({ host }) => linkTo("host", host)],
     ["Cards", ({ devices }) => grantList(devices)],
@@ -92,6 +93,7 @@ function draw(data) {
     notices(leaverLines(allocation.leavers, Infinity) ?? []),
     facts([
       ["State", allocationBadges(allocation)],
+      ["Asks for", requestText(request)],
       ["Project", request.project],
       ["Owner", request.owner],
       ["Created", moment(allocation.created_at)],
