@@ -85,6 +85,14 @@ class Views(PageCase):
         self.open("allocation", name="first")
         self.expect("Lease ends")
 
+    def test_a_request_never_looks_smaller_than_it_is(self):
+        self.register(["a"], sharing="hami")
+        share = {"sharing": "hami", "memory_mib": 8193, "min_memory_mib": 81560}
+        self.place("odd", "a", devices=[share], memory_mib=1536)
+        self.open("allocation", name="odd")
+        self.expect("1× GPU of at least 81,560 MiB (hami: 8,193 MiB), 1.5 GiB of memory")
+        self.assertIn("(8,193 MiB)", self.rows("Placements")[0][2])
+
     def test_events_are_found_behind_those_of_others(self):
         self.register(["a"])
         self.place("early", "a", project="ml")

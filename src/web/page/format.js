@@ -106,6 +106,16 @@ export function size(mib) {
   return `${number(tenths / 10)} ${["MiB", "GiB", "TiB", "PiB"][unit]}`;
 }
 
+/**
+ * For what is asked for, which must never look smaller than it is.
+ *
+ * @param {number} mib
+ */
+export function exactSize(mib) {
+  if (mib >= 1024 ** 2 && mib % 2 ** 19 === 0) return `${number(mib / 1024 ** 2)} TiB`;
+  return mib >= 1024 && mib % 512 === 0 ? `${number(mib / 1024)} GiB` : `${number(mib)} MiB`;
+}
+
 const SHARING = {
   exclusive: "exclusive",
   hami: "by memory (hami)",
@@ -139,7 +149,7 @@ export function share(grant) {
     grant.mig?.profile,
     grant.vgpu?.profile,
     grant.sharing === "unlimited" && "one slot",
-    grant.sharing === "hami" && size(grant.memory_mib),
+    grant.sharing === "hami" && exactSize(grant.memory_mib),
     grant.sharing === "hami" && grant.cores_percent > 0 && `${grant.cores_percent}% of cores`,
     grant.memory_unverified && "memory unverified",
   ].filter(Boolean);
