@@ -1299,6 +1299,11 @@ paths:
       operationId: kubeFilter
       summary: Tell kube-scheduler which nodes have the cards for a pod, and why the others do not
       x-admits: [admin, peer]
+      parameters:
+        - name: choose
+          in: query
+          description: Pass only the best node, unless an affinity, a spread constraint or a taint may prefer another.
+          schema: {type: boolean, default: false}
       requestBody: &extenderArguments
         required: true
         content:

@@ -44,7 +44,8 @@ profiles:
 # wildcards, so a pod with a MIG profile, a site's own resource or a claim would pass it unseen.
 extenders:
   - urlPrefix: http://127.0.0.1:7421/kube
-    filterVerb: filter
+    # Take ?choose=true off if you enable another score plugin, or add an extender after this one.
+    filterVerb: filter?choose=true
     prioritizeVerb: prioritize?sparse=true
     bindVerb: bind
     preemptVerb: preempt

@@ -49,7 +49,10 @@ struct kube {
     int64_t pods_mark;             /* the ledger's, from before their list */
     struct kube_names freed_hosts; /* where room may have come free since the last tick */
 
-    struct dra *dra; /* NULL without an API server */
+    struct dra *dra;        /* NULL without an API server */
+    struct kube_pace *pace; /* likewise */
+
+    struct kube_table shunned_nodes, swaying_pods; /* preferences.c's */
 
     struct kube_table locks;     /* lock.c's, by node */
     struct kube_table turns;     /* turn.c's */

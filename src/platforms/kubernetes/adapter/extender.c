@@ -5,7 +5,9 @@
 #include "platforms/kubernetes/adapter/bind.h"
 #include "platforms/kubernetes/adapter/dra/dra.h"
 #include "platforms/kubernetes/adapter/fit.h"
+#include "platforms/kubernetes/adapter/pace.h"
 #include "platforms/kubernetes/adapter/preemption/attempt.h"
+#include "platforms/kubernetes/adapter/preferences.h"
 #include "platforms/kubernetes/adapter/waiters.h"
 #include "platforms/kubernetes/formats/text.h"
 
@@ -25,6 +27,8 @@ struct question {
     struct json pod_object;
     struct kube_fit *claim_results; /* by its ResourceClaims alone; NULL if it has none */
     struct names eligible;          /* the nodes that those allow */
+    bool may_choose;
+    const struct kube_fit *chosen; /* if set, no other node passes */
 };
 
 /* A member of kube-scheduler's envelope, whose keys match in any case. */
@@ -144,12 +148,17 @@ static void write_failures(struct exchange *exchange, const struct question *que
     json_end_object(&exchange->json);
 }
 
+static bool passes(const struct question *question, const struct kube_fit *result)
+{
+    return question->chosen ? result == question->chosen : !result->reason;
+}
+
 static void write_survivors(struct json_writer *writer, const struct question *question)
 {
     if (!json_present(question->whole_nodes)) {
         json_begin_array(writer, "NodeNames");
         for (size_t i = 0; i < question->nodes.count; i++)
-            if (!question->results[i].reason)
+            if (passes(question, &question->results[i]))
                 json_put_text(writer, NULL, question->nodes.items[i]);
         json_end_array(writer);
         return;
@@ -158,18 +167,20 @@ static void write_survivors(struct json_writer *writer, const struct question *q
     json_begin_array(writer, "items");
     const struct kube_fit *result = question->results;
     for (struct json node = json_items(json_get(question->whole_nodes, "items")); json_step(&node);)
-        if (!result++->reason)
+        if (passes(question, result++))
             json_put_value(writer, NULL, node);
     json_end_array(writer);
     json_end_object(writer);
 }
 
-static bool fits_somewhere(const struct question *question)
+/* NULL if the pod fits nowhere. */
+static const struct kube_fit *best_fit(const struct question *question)
 {
-    for (size_t i = 0; i < question->nodes.count; i++)
-        if (!question->results[i].reason)
-            return true;
-    return false;
+    const struct kube_fit *best = NULL, *end = question->results + question->nodes.count;
+    for (const struct kube_fit *result = question->results; result < end; result++)
+        if (!result->reason && (!best || result->rank < best->rank))
+            best = result;
+    return best;
 }
 
 /* An error makes kube-scheduler ask again within seconds, and a refusal would not. */
@@ -204,7 +215,7 @@ static void heed(struct question *question, struct kube_verdict verdict, struct 
 static void answer_filter(struct exchange *exchange, struct question *question)
 {
     struct kube *kube = exchange->context;
-    bool fits = fits_somewhere(question);
+    bool fits = best_fit(question);
     const char *problem = reason_to_ask_again(kube, question->pod, fits);
     if (problem) {
         kube_reply_outcome(exchange, problem);
@@ -222,6 +233,11 @@ static void answer_filter(struct exchange *exchange, struct question *question)
         struct arena *arena = &exchange->arena;
         heed(question, kube_waiter_answer(pending, &question->eligible, fits, arena), arena);
         kube_preemption_note_offer(kube, pending->pod->id, &question->eligible);
+        if (question->may_choose && !question->claim_results &&
+            !kube_scheduler_may_prefer(kube, pending->pod, question->pod_object))
+            question->chosen = best_fit(question);
+        if (question->chosen)
+            kube_pace_expect_bind(kube, pending->pod->id);
     }
     struct wording wording = {0};
     json_begin_object(&exchange->json, NULL);
@@ -232,20 +248,26 @@ static void answer_filter(struct exchange *exchange, struct question *question)
     json_end_object(&exchange->json);
     exchange_reply_json(exchange, 200);
     /* Bind checks again and waits for the commit, while a refused pod relies on being woken. */
-    if (fits_somewhere(question))
+    if (best_fit(question))
         exchange_promise_nothing(exchange);
 }
 
-static void serve_filter(struct exchange *exchange)
+void kube_serve_filter(struct exchange *exchange)
 {
     struct question question = {0};
-    if (judge(exchange, &question))
+    if (exchange_query_flag(exchange, "choose", &question.may_choose) && judge(exchange, &question))
         answer_filter(exchange, &question);
     else if (exchange->status.code == STATUS_INVALID)
         exchange_fail(exchange);
     else
         kube_reply_outcome(exchange, exchange->status.detail);
     kube_pod_free(question.pod);
+}
+
+static void serve_filter_in_turn(struct exchange *exchange)
+{
+    if (!kube_pace_keeps(exchange->context, exchange))
+        kube_serve_filter(exchange);
 }
 
 static int64_t score_of(const struct question *question, size_t index)
@@ -261,6 +283,8 @@ static int64_t score_of(const struct question *question, size_t index)
 static void answer_prioritize(struct exchange *exchange, const struct question *question,
                               bool is_sparse)
 {
+    if (question->pod->wants_gpus)
+        kube_pace_expect_bind(exchange->context, question->pod->id);
     int64_t lowest = is_sparse ? TOP_SCORE : 0;
     for (size_t i = 0; lowest && i < question->nodes.count; i++)
         lowest = amount_min(lowest, score_of(question, i));
@@ -307,10 +331,13 @@ static void serve_bind(struct exchange *exchange)
     const char *name = read_name(root, "PodName");
     const char *uid = read_name(root, "PodUID");
     const char *node = read_name(root, "Node");
-    const char *problem;
-    if (!json_ok(root))
+    if (!json_ok(root)) {
         exchange_fail(exchange);
-    else if ((problem = kube_bind(exchange, namespace_name, name, uid, node)))
+        return;
+    }
+    kube_pace_note_bind(exchange->context, kube_pod_id(namespace_name, name, uid).text);
+    const char *problem = kube_bind(exchange, namespace_name, name, uid, node);
+    if (problem)
         kube_reply_outcome(exchange, problem);
 }
 
@@ -373,7 +400,8 @@ static void serve_preempt(struct exchange *exchange)
 }
 
 const struct route kube_routes[] = {
-    {"POST", "/kube/filter", serve_filter, ADMIT_EXTENDER, .body_limit = BODY_BULK},
+    {"POST", "/kube/filter", serve_filter_in_turn, ADMIT_EXTENDER, .body_limit = BODY_BULK,
+     .query = "choose"},
     {"POST", "/kube/prioritize", serve_prioritize, ADMIT_EXTENDER, .body_limit = BODY_BULK,
      .query = "sparse"},
     {"POST", "/kube/preempt", serve_preempt, ADMIT_EXTENDER, .body_limit = BODY_BULK},

@@ -6,4 +6,7 @@
 
 extern const struct route kube_routes[];
 
+/* Without waiting for the bind of the pod before. */
+void kube_serve_filter(struct exchange *exchange);
+
 #endif

@@ -9,8 +9,10 @@
 #include "platforms/kubernetes/adapter/dra/dra.h"
 #include "platforms/kubernetes/adapter/extender.h"
 #include "platforms/kubernetes/adapter/lock.h"
+#include "platforms/kubernetes/adapter/pace.h"
 #include "platforms/kubernetes/adapter/pending.h"
 #include "platforms/kubernetes/adapter/preemption/attempt.h"
+#include "platforms/kubernetes/adapter/preferences.h"
 #include "platforms/kubernetes/adapter/sync.h"
 #include "platforms/kubernetes/adapter/turn.h"
 #include "platforms/kubernetes/adapter/waiters.h"
@@ -72,7 +74,8 @@ static bool open_adapter(void *state, struct server *server, struct status *stat
     kube->nodes.watcher = &kube_node_watcher;
     kube->pods.watcher = &kube_pod_watcher;
     kube->dra = dra_new(kube);
-    return (kube->api && kube->ticker && kube->dra) || status_no_memory(status);
+    kube->pace = kube_pace_new(server_event_base(server), kube_serve_filter);
+    return (kube->api && kube->ticker && kube->dra && kube->pace) || status_no_memory(status);
 }
 
 static void start(void *state)
@@ -95,6 +98,7 @@ static void stop(void *state)
     const struct names none = {0};
     if (kube->ticker)
         event_del(kube->ticker);
+    kube_pace_clear(kube);
     kube_contact_clear(kube);
     kube_watch_stop(&kube->nodes);
     kube_watch_stop(&kube->pods);
@@ -108,6 +112,8 @@ static void stop(void *state)
     kube_unadopted_keep_only(kube, &none);
     kube_waiters_clear(kube);
     kube_bare_nodes_clear(kube);
+    kube_preferences_clear(&kube->shunned_nodes);
+    kube_preferences_clear(&kube->swaying_pods);
     kube_names_clear(&kube->listed_nodes);
     kube_names_clear(&kube->listed_pods);
     kube_names_clear(&kube->freed_hosts);
@@ -121,6 +127,7 @@ static void destroy(void *state)
     if (kube->ticker)
         event_free(kube->ticker);
     free(kube->dra);
+    kube_pace_free(kube->pace);
     kube_api_free(kube->api);
     arena_clear(&kube->settings.arena);
     free(kube);

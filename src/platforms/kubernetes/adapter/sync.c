@@ -13,6 +13,7 @@
 #include "platforms/kubernetes/adapter/lock.h"
 #include "platforms/kubernetes/adapter/pending.h"
 #include "platforms/kubernetes/adapter/preemption/roster.h"
+#include "platforms/kubernetes/adapter/preferences.h"
 #include "platforms/kubernetes/adapter/turn.h"
 #include "platforms/kubernetes/adapter/waiters.h"
 #include "platforms/kubernetes/formats/node.h"
@@ -144,6 +145,7 @@ static void take_node(struct kube *kube, struct json node, enum kube_news news)
     const char *name = json_text(kube_metadata(node, "name"));
     if (!kube_is_name(name))
         return;
+    kube_preferences_note_node(kube, name, node, news == KUBE_GONE);
     if (news == KUBE_GONE) {
         kube_lock_forget(kube, name);
         dra_node_forget(kube, name);
@@ -160,6 +162,7 @@ static void take_node(struct kube *kube, struct json node, enum kube_news news)
 static void node_list_begins(struct kube *kube)
 {
     kube_names_clear(&kube->listed_nodes);
+    kube_preferences_clear(&kube->shunned_nodes);
 }
 
 static void node_list_ends(struct kube *kube)
@@ -215,6 +218,7 @@ static void take_pod(struct kube *kube, struct json object, enum kube_news news)
     }
     dra_pod_observe(kube, pod, news);
     bool is_over = news == KUBE_GONE || pod->is_finished;
+    kube_preferences_note_pod(kube, pod, object, is_over);
     if (pod->gang && (is_over || kube_pod_is_deleted(pod)))
         kube_gang_note_loss(kube, pod, is_over);
     if (pod->wants_gpus && is_over) {
@@ -246,6 +250,7 @@ static void take_pod(struct kube *kube, struct json object, enum kube_news news)
 static void pod_list_begins(struct kube *kube)
 {
     kube_names_clear(&kube->listed_pods);
+    kube_preferences_clear(&kube->swaying_pods);
     kube->pods_mark = ledger_mark(kube->ledger);
 }
 
