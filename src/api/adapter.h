@@ -38,6 +38,9 @@ struct instant server_now(const struct server *server);
  * the end of the pass, which fails if another process has taken the lead meanwhile. */
 struct ledger *server_ledger(const struct server *server);
 
+/* Gives a handler an exchange that the adapter has kept, as the router gives it a new one. */
+void server_serve_kept(struct exchange *exchange, void (*handler)(struct exchange *exchange));
+
 /* For berth_evictions_total. */
 void server_count_eviction(struct server *server, const char *outcome);
 

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "api/access.h"
+#include "api/adapter.h"
+#include "ledger/queue.h"
 #include "model/text.h"
 
 static const struct http_problem not_leader = {
@@ -179,6 +181,19 @@ void router_screen(struct server *server, struct ledger *ledger, struct instant 
     arena_clear(&exchange.arena);
 }
 
+static void serve_or_defer(struct exchange *exchange, void (*serve)(struct exchange *exchange))
+{
+    const struct server *server = exchange->server;
+    int64_t deferrals = ledger_deferrals(server->ledger);
+    serve(exchange);
+    if (exchange->is_put_off) {
+        arena_clear(&exchange->arena);
+        free(exchange);
+    } else if (exchange->is_answered && ledger_deferrals(server->ledger) != deferrals) {
+        exchange_defer(exchange);
+    }
+}
+
 void router_dispatch(struct server *server, struct ledger *ledger, struct instant now,
                      struct http_request *request)
 {
@@ -188,14 +203,13 @@ void router_dispatch(struct server *server, struct ledger *ledger, struct instan
         return;
     }
     begin(exchange, server, ledger, now, request);
-    int64_t deferrals = ledger_deferrals(server->ledger);
-    dispatch(exchange);
-    if (exchange->is_put_off) {
-        arena_clear(&exchange->arena);
-        free(exchange);
-    } else if (exchange->is_answered && ledger_deferrals(server->ledger) != deferrals) {
-        exchange_defer(exchange);
-    }
+    serve_or_defer(exchange, dispatch);
+}
+
+void server_serve_kept(struct exchange *exchange, void (*handler)(struct exchange *exchange))
+{
+    ledger_catch_up(exchange->ledger, server_now(exchange->server));
+    serve_or_defer(exchange, handler);
 }
 
 void router_print(const struct server *server, FILE *stream)

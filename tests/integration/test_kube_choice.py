@@ -49,6 +49,10 @@ class Choice(ClusterCase):
         self.assertEqual(self.passed(), ["used"])
         self.assertEqual(self.post("filter", self.question())["NodeNames"], NODES)
 
+    def test_equal_nodes_take_turns(self):
+        self.assertEqual(self.bind(self.pod("second"), "idle"), "")
+        self.assertCountEqual(self.passed(name="a") + self.passed(name="b"), NODES)
+
     def test_a_pod_with_a_preference_gets_every_node_that_fits(self):
         for spec in [
             affinity("podAffinity"),
@@ -90,7 +94,7 @@ class Choice(ClusterCase):
         self.daemon.process.send_signal(signal.SIGCONT)
         self.expect(["used"])
 
-    def overtake(self, verb):
+    def overtake(self, verb, offered=NODES):
         """The nodes for a pod whose filter arrives just before the bind of the pod before."""
         before, after = self.question("before"), self.question("after")
         metadata = before["Pod"]["metadata"]
@@ -100,7 +104,7 @@ class Choice(ClusterCase):
         for client in clients.values():
             client.get("/healthz")
         self.post("filter", before)
-        self.post(verb, before)
+        self.post(verb, before | {"NodeNames": offered})
         self.daemon.process.send_signal(signal.SIGSTOP)
         os.waitpid(self.daemon.process.pid, os.WUNTRACED)
         for name, body in calls.items():
@@ -114,6 +118,9 @@ class Choice(ClusterCase):
 
     def test_nor_that_of_a_pod_whose_node_was_chosen(self):
         self.assertEqual(self.overtake("filter?choose=true"), ["idle"])
+
+    def test_nor_that_of_a_pod_that_was_offered_one_node(self):
+        self.assertEqual(self.overtake("filter", ["used"]), ["idle"])
 
 
 if __name__ == "__main__":

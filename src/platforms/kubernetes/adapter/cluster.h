@@ -39,6 +39,7 @@ struct kube {
     struct commit_waiter waiter;
     bool awaits_commit;
     int64_t touches;
+    size_t choices; /* of a node, by filter */
 
     struct kube_contact contact;
     struct kube_watch nodes;

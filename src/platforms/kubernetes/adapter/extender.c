@@ -173,13 +173,24 @@ static void write_survivors(struct json_writer *writer, const struct question *q
     json_end_object(writer);
 }
 
-/* NULL if the pod fits nowhere. */
-static const struct kube_fit *best_fit(const struct question *question)
+static size_t count_passing(const struct question *question)
 {
-    const struct kube_fit *best = NULL, *end = question->results + question->nodes.count;
-    for (const struct kube_fit *result = question->results; result < end; result++)
+    size_t count = 0;
+    for (size_t i = 0; i < question->nodes.count; i++)
+        count += passes(question, &question->results[i]);
+    return count;
+}
+
+/* NULL if the pod fits nowhere. Equal nodes take turns, lest one whose binds fail get every pod. */
+static const struct kube_fit *choose(struct kube *kube, const struct question *question)
+{
+    const struct kube_fit *best = NULL;
+    const size_t count = question->nodes.count, start = kube->choices++;
+    for (size_t i = 0; i < count; i++) {
+        const struct kube_fit *result = &question->results[(start + i) % count];
         if (!result->reason && (!best || result->rank < best->rank))
             best = result;
+    }
     return best;
 }
 
@@ -215,7 +226,7 @@ static void heed(struct question *question, struct kube_verdict verdict, struct 
 static void answer_filter(struct exchange *exchange, struct question *question)
 {
     struct kube *kube = exchange->context;
-    bool fits = best_fit(question);
+    bool fits = count_passing(question) > 0;
     const char *problem = reason_to_ask_again(kube, question->pod, fits);
     if (problem) {
         kube_reply_outcome(exchange, problem);
@@ -223,7 +234,8 @@ static void answer_filter(struct exchange *exchange, struct question *question)
     }
     if (kube_writes(kube) && question->claim_results && !fits)
         dra_await(kube, question->pod_object, &question->nodes, question->claim_results);
-    if (kube_writes(kube) && question->pod->wants_gpus) {
+    const struct kube_pod *pod = question->pod;
+    if (kube_writes(kube) && pod->wants_gpus) {
         struct kube_pending *pending = kube_pending_remember(kube, question->pod);
         question->pod = NULL;
         if (!pending) {
@@ -232,13 +244,14 @@ static void answer_filter(struct exchange *exchange, struct question *question)
         }
         struct arena *arena = &exchange->arena;
         heed(question, kube_waiter_answer(pending, &question->eligible, fits, arena), arena);
-        kube_preemption_note_offer(kube, pending->pod->id, &question->eligible);
+        kube_preemption_note_offer(kube, pod->id, &question->eligible);
         if (question->may_choose && !question->claim_results &&
-            !kube_scheduler_may_prefer(kube, pending->pod, question->pod_object))
-            question->chosen = best_fit(question);
-        if (question->chosen)
-            kube_pace_expect_bind(kube, pending->pod->id);
+            !kube_scheduler_may_prefer(kube, pod, question->pod_object))
+            question->chosen = choose(kube, question);
     }
+    const size_t passing = count_passing(question);
+    if (passing == 1) /* then kube-scheduler does not ask for scores */
+        kube_pace_expect_bind(kube, pod);
     struct wording wording = {0};
     json_begin_object(&exchange->json, NULL);
     write_survivors(&exchange->json, question);
@@ -248,7 +261,7 @@ static void answer_filter(struct exchange *exchange, struct question *question)
     json_end_object(&exchange->json);
     exchange_reply_json(exchange, 200);
     /* Bind checks again and waits for the commit, while a refused pod relies on being woken. */
-    if (best_fit(question))
+    if (passing > 0)
         exchange_promise_nothing(exchange);
 }
 
@@ -283,8 +296,7 @@ static int64_t score_of(const struct question *question, size_t index)
 static void answer_prioritize(struct exchange *exchange, const struct question *question,
                               bool is_sparse)
 {
-    if (question->pod->wants_gpus)
-        kube_pace_expect_bind(exchange->context, question->pod->id);
+    kube_pace_expect_bind(exchange->context, question->pod);
     int64_t lowest = is_sparse ? TOP_SCORE : 0;
     for (size_t i = 0; lowest && i < question->nodes.count; i++)
         lowest = amount_min(lowest, score_of(question, i));

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "model/text.h"
-#include "platforms/kubernetes/formats/pod.h"
 
 enum {
     PATIENCE_MS = 100 /* a bind may come much later, as when a volume must be made first */
@@ -31,7 +30,7 @@ static void resume(evutil_socket_t socket, short what, void *context)
 {
     (void)socket, (void)what;
     struct kube_pace *pace = context;
-    pace->serve(end_wait(pace));
+    server_serve_kept(end_wait(pace), pace->serve);
 }
 
 struct kube_pace *kube_pace_new(struct event_base *base, void (*serve)(struct exchange *exchange))
@@ -52,10 +51,10 @@ void kube_pace_free(struct kube_pace *pace)
     free(pace);
 }
 
-void kube_pace_expect_bind(struct kube *kube, const char *id)
+void kube_pace_expect_bind(struct kube *kube, const struct kube_pod *pod)
 {
-    if (kube_writes(kube))
-        snprintf(kube->pace->awaited.text, sizeof kube->pace->awaited.text, "%s", id);
+    if (kube_writes(kube) && (pod->wants_gpus || pod->claim_count))
+        snprintf(kube->pace->awaited.text, sizeof kube->pace->awaited.text, "%s", pod->id);
 }
 
 void kube_pace_note_bind(struct kube *kube, const char *id)

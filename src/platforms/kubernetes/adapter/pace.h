@@ -4,13 +4,14 @@
 #define BERTH_PLATFORMS_KUBERNETES_ADAPTER_PACE_H
 
 #include "platforms/kubernetes/adapter/cluster.h"
+#include "platforms/kubernetes/formats/pod.h"
 
 /* `serve` gets each filter that has waited. NULL when memory runs out. */
 struct kube_pace *kube_pace_new(struct event_base *base, void (*serve)(struct exchange *exchange));
 void kube_pace_free(struct kube_pace *pace);
 
 /* kube-scheduler has all that it needs to bind the pod. */
-void kube_pace_expect_bind(struct kube *kube, const char *id);
+void kube_pace_expect_bind(struct kube *kube, const struct kube_pod *pod);
 void kube_pace_note_bind(struct kube *kube, const char *id);
 
 /* Whether the filter is kept, to be served later. */

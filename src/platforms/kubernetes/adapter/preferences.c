@@ -79,11 +79,16 @@ static bool is_swayed(struct kube *kube, const char *namespace_name)
     return mark && text_begins(mark->key, start.text);
 }
 
+static bool is_current(const struct kube_watch *watch)
+{
+    return watch->phase == WATCH_FOLLOWING && !watch->is_failing;
+}
+
 bool kube_scheduler_may_prefer(struct kube *kube, const struct kube_pod *pod, struct json object)
 {
-    return !kube->is_synced || kube->nodes.phase != WATCH_FOLLOWING ||
-           kube->pods.phase != WATCH_FOLLOWING || !RB_EMPTY(&kube->shunned_nodes) ||
-           is_swayed(kube, "") || is_swayed(kube, pod->namespace_name) ||
+    return !kube->is_synced || !is_current(&kube->nodes) || !is_current(&kube->pods) ||
+           !RB_EMPTY(&kube->shunned_nodes) || is_swayed(kube, "") ||
+           is_swayed(kube, pod->namespace_name) ||
            has_items(terms_of(object, "nodeAffinity", preferred)) ||
            has_items(terms_of(object, "podAffinity", preferred)) ||
            has_items(terms_of(object, "podAntiAffinity", preferred)) ||
