@@ -210,6 +210,7 @@ class Tour(ContractCase):
             api.post(f"/kube/{verb}", {"Pod": pod, "NodeNames": names})
             api.post(f"/kube/{verb}", {"Pod": pod, "Nodes": nodes})
         api.post("/kube/preempt", {"Pod": pod, "NodeNameToMetaVictims": {"node": {"Pods": []}}})
+        api.post("/kube/filter?choose=true", {"Pod": pod, "NodeNames": names})
         api.post("/kube/prioritize?sparse=true", {"Pod": pod, "NodeNames": names})
         binding = {"PodName": "train", "PodNamespace": "ml", "PodUID": "u-1", "Node": "node"}
         api.post("/kube/bind", binding)
